@@ -10,10 +10,8 @@ mod filter;
 mod firewall;
 mod hit;
 mod info;
-mod input;
 mod interrupt;
 mod lists;
-mod output;
 mod scan;
 mod server;
 mod sign;
@@ -28,6 +26,7 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tamis_terminal::{Status, input, output};
 
 /// Filters and sketches for defenders.
 #[derive(Parser)]
@@ -55,23 +54,6 @@ enum Command {
     Sign(sign::Arguments),
 }
 
-/// How a command ended: as grep for searches, as diff for checks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
-    /// Found, equal, intact, or simply done.
-    Yes = 0,
-    /// Not found, different or not intact.
-    No = 1,
-    /// Something could not be read or done, and has been reported.
-    Trouble = 2,
-}
-
-impl From<bool> for Status {
-    fn from(yes: bool) -> Self {
-        if yes { Self::Yes } else { Self::No }
-    }
-}
-
 fn main() -> ExitCode {
     let outcome = match Arguments::parse_from(scan::with_color_joined(std::env::args_os())).command {
         Command::Scan(arguments) => scan::run(&arguments),
@@ -89,5 +71,5 @@ fn main() -> ExitCode {
         Command::Audit(arguments) => audit::run(&arguments),
         Command::Sign(arguments) => sign::run(&arguments),
     };
-    ExitCode::from(outcome.unwrap_or_else(|error| output::fail(&error)) as u8)
+    tamis_terminal::exit(outcome)
 }

@@ -11,13 +11,19 @@ use serde::Serialize;
 use crate::Status;
 
 /// Buffered standard output. Flush it before the command ends, so that errors are seen.
-pub(crate) struct Output {
+pub struct Output {
     writer: BufWriter<StdoutLock<'static>>,
     is_terminal: bool,
 }
 
+impl Default for Output {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Output {
-    pub(crate) fn new() -> Self {
+    pub fn new() -> Self {
         Self {
             writer: BufWriter::with_capacity(64 << 10, io::stdout().lock()),
             is_terminal: io::stdout().is_terminal(),
@@ -25,14 +31,14 @@ impl Output {
     }
 
     /// Writes a line that came from the input: as it is, or escaped if a terminal would obey it.
-    pub(crate) fn input_line(&mut self, line: &[u8]) -> io::Result<()> {
+    pub fn input_line(&mut self, line: &[u8]) -> io::Result<()> {
         let line = if self.is_terminal { escape_controls(line) } else { line.into() };
         self.writer.write_all(&line)?;
         self.writer.write_all(b"\n")
     }
 
     /// Writes one line of JSON Lines.
-    pub(crate) fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
+    pub fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
         serde_json::to_writer(&mut self.writer, value)?;
         self.writer.write_all(b"\n")
     }
@@ -49,7 +55,7 @@ impl Write for Output {
 }
 
 /// `text` with every control character but the tab, and every stray byte, spelt out.
-pub(crate) fn escape_controls(text: &[u8]) -> Cow<'_, [u8]> {
+pub fn escape_controls(text: &[u8]) -> Cow<'_, [u8]> {
     if text.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
         return text.into();
     }
@@ -70,22 +76,22 @@ pub(crate) fn escape_controls(text: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// Text from the input, made safe for a report or a message.
-pub(crate) fn printable(text: impl AsRef<[u8]>) -> String {
+pub fn printable(text: impl AsRef<[u8]>) -> String {
     String::from_utf8_lossy(&escape_controls(text.as_ref())).into_owned()
 }
 
 /// Writes one line to standard error.
-pub(crate) fn note(message: impl Display) {
+pub fn note(message: impl Display) {
     // There is nowhere left to report a failure to write there.
     let _ = writeln!(io::stderr(), "{}", printable(message.to_string()));
 }
 
-pub(crate) fn warn(message: impl Display) {
+pub fn warn(message: impl Display) {
     note(format_args!("tamis: warning: {message}"));
 }
 
 /// Reports `error`, unless it only says that the reader of our output has left.
-pub(crate) fn fail(error: &anyhow::Error) -> Status {
+pub fn fail(error: &anyhow::Error) -> Status {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return Status::Yes;
     }
@@ -94,7 +100,7 @@ pub(crate) fn fail(error: &anyhow::Error) -> Status {
 }
 
 /// A bar over the stored bytes of `paths`, drawn only on a terminal and cleared when dropped.
-pub(crate) fn progress(paths: &[PathBuf]) -> ProgressBar {
+pub fn progress(paths: &[PathBuf]) -> ProgressBar {
     let size = |path: &PathBuf| path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
     // A pipe has no known end, and may be someone typing.
     let Some(total) = paths.iter().map(size).sum() else {
@@ -107,6 +113,6 @@ pub(crate) fn progress(paths: &[PathBuf]) -> ProgressBar {
 }
 
 /// A progress bar for a command that prints lines, hidden if they would be mixed with it.
-pub(crate) fn progress_beside_output(paths: &[PathBuf]) -> ProgressBar {
+pub fn progress_beside_output(paths: &[PathBuf]) -> ProgressBar {
     if io::stdout().is_terminal() { ProgressBar::hidden() } else { progress(paths) }
 }

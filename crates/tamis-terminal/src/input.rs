@@ -10,24 +10,24 @@ use indicatif::ProgressBar;
 use walkdir::WalkDir;
 
 /// The longest line that any command takes.
-pub(crate) const LONGEST_LINE: usize = 1 << 30;
+pub const LONGEST_LINE: usize = 1 << 30;
 
 /// Rotated logs are sometimes compressed twice. A file made to unpack to itself would never end.
 const MOST_COMPRESSIONS: usize = 4;
 
-pub(crate) type Stream = Box<dyn Read + Send>;
+pub type Stream = Box<dyn Read + Send>;
 
-pub(crate) fn is_standard_input(path: &Path) -> bool {
+pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
 /// `paths`, or standard input if there are none.
-pub(crate) fn or_standard_input(paths: &[PathBuf]) -> Vec<PathBuf> {
+pub fn or_standard_input(paths: &[PathBuf]) -> Vec<PathBuf> {
     if paths.is_empty() { vec!["-".into()] } else { paths.to_vec() }
 }
 
 /// `paths`, with each folder replaced by the regular files in it, at any depth and in name order.
-pub(crate) fn files_in(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf>> {
+pub fn files_in(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf>> {
     paths.iter().flat_map(|path| {
         let is_folder = !is_standard_input(path) && path.is_dir();
         let entries = is_folder.then(|| WalkDir::new(path).follow_links(true).sort_by_file_name());
@@ -41,7 +41,7 @@ pub(crate) fn files_in(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf
 }
 
 /// Fails if standard input would be read twice, among `paths` and the command's other input.
-pub(crate) fn check_read_once(paths: &[PathBuf], input_is_standard: bool) -> Result<()> {
+pub fn check_read_once(paths: &[PathBuf], input_is_standard: bool) -> Result<()> {
     let readers =
         paths.iter().filter(|path| is_standard_input(path)).count() + usize::from(input_is_standard);
     anyhow::ensure!(readers <= 1, "standard input can be read only once; name a file for the rest");
@@ -49,7 +49,7 @@ pub(crate) fn check_read_once(paths: &[PathBuf], input_is_standard: bool) -> Res
 }
 
 /// Fails if writing `output` would destroy one of `inputs`.
-pub(crate) fn check_is_not_among(output: &Path, inputs: &[PathBuf]) -> Result<()> {
+pub fn check_is_not_among(output: &Path, inputs: &[PathBuf]) -> Result<()> {
     let is_output = |path: PathBuf| match is_standard_input(&path) {
         true => same_file::Handle::stdin()
             .is_ok_and(|input| same_file::Handle::from_path(output).is_ok_and(|output| input == output)),
@@ -64,19 +64,19 @@ pub(crate) fn check_is_not_among(output: &Path, inputs: &[PathBuf]) -> Result<()
 }
 
 /// How messages and results name `path`.
-pub(crate) fn name(path: &Path) -> String {
+pub fn name(path: &Path) -> String {
     if is_standard_input(path) { "(standard input)".into() } else { path.display().to_string() }
 }
 
 /// The decompressed bytes of `path`. `progress` advances by the bytes as they are stored.
-pub(crate) fn open_bytes(path: &Path, progress: &ProgressBar) -> io::Result<Stream> {
+pub fn open_bytes(path: &Path, progress: &ProgressBar) -> io::Result<Stream> {
     let stored: Stream =
         if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     decompress(progress.wrap_read(stored))
 }
 
 /// The bytes that `stored` holds, compressed or not.
-pub(crate) fn decompress(stored: impl Read + Send + 'static) -> io::Result<Stream> {
+pub fn decompress(stored: impl Read + Send + 'static) -> io::Result<Stream> {
     use infer::archive::{is_7z, is_bz2, is_gz, is_lz4, is_rar, is_xz, is_z, is_zip, is_zst};
     let mut stream: Stream = Box::new(stored);
     for _ in 0..MOST_COMPRESSIONS {
@@ -108,17 +108,17 @@ fn first_bytes(stream: &mut Stream) -> io::Result<Vec<u8>> {
 }
 
 /// `bytes` as UTF-8 without a byte-order mark. Bytes that are not UTF-8 pass through.
-pub(crate) fn as_text(bytes: impl Read + Send + 'static) -> Stream {
+pub fn as_text(bytes: impl Read + Send + 'static) -> Stream {
     Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
 /// The text of `path`, whatever its compression and byte-order mark.
-pub(crate) fn open_text(path: &Path, progress: &ProgressBar) -> io::Result<Stream> {
+pub fn open_text(path: &Path, progress: &ProgressBar) -> io::Result<Stream> {
     open_bytes(path, progress).map(as_text)
 }
 
 /// All the text of a file of rules or settings.
-pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>> {
+pub fn read_text(path: &Path) -> Result<Vec<u8>> {
     const LONGEST: usize = 1 << 30;
     let mut text = Vec::new();
     open_text(path, &ProgressBar::hidden())?.take(LONGEST as u64 + 1).read_to_end(&mut text)?;
@@ -128,7 +128,7 @@ pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>> {
 
 /// Gives `visit` the lines of `path` without their endings, in batches as they arrive: a slow
 /// pipe gives small batches at once, and a file gives large ones.
-pub(crate) fn for_each_batch_of_lines(
+pub fn for_each_batch_of_lines(
     path: &Path,
     progress: &ProgressBar,
     mut visit: impl FnMut(&[&[u8]]) -> Result<()>,
@@ -142,7 +142,7 @@ pub(crate) fn for_each_batch_of_lines(
 }
 
 /// The lines of `text`, without LF or CRLF.
-pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let unfinished = (!text.is_empty() && !text.ends_with(b"\n")).then_some(text.len());
     let mut start = 0;
     memchr::memchr_iter(b'\n', text).chain(unfinished).map(move |end| {
@@ -152,7 +152,7 @@ pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Cuts a stream into runs of whole lines, without waiting for more than one.
-pub(crate) struct Chunks {
+pub struct Chunks {
     stream: Stream,
     /// The start of a line whose end has not arrived.
     unfinished: Vec<u8>,
@@ -164,13 +164,13 @@ impl Chunks {
     /// Small enough to be scanned while it is still in the second-level cache.
     const SIZE: usize = 128 << 10;
 
-    pub(crate) fn new(stream: Stream) -> Self {
+    pub fn new(stream: Stream) -> Self {
         Self { stream, unfinished: Vec::new(), end: None }
     }
 
     /// The next lines, read into `buffer`. Only the stream's last line may lack its newline. What
     /// came before a read error is given first, and the error on the next call.
-    pub(crate) fn next<'a>(&mut self, buffer: &'a mut Vec<u8>) -> io::Result<Option<&'a [u8]>> {
+    pub fn next<'a>(&mut self, buffer: &'a mut Vec<u8>) -> io::Result<Option<&'a [u8]>> {
         if buffer.len() > 8 * Self::SIZE {
             *buffer = Vec::new();
         }
@@ -208,7 +208,7 @@ impl Chunks {
 }
 
 /// An input whose lines end in CR would otherwise be taken, silently, for one long line.
-pub(crate) fn refuse_bare_returns(start: &[u8]) -> Result<()> {
+pub fn refuse_bare_returns(start: &[u8]) -> Result<()> {
     let has_bare_returns = !start.contains(&b'\n') && start.trim_ascii().contains(&b'\r');
     ensure!(!has_bare_returns, "its lines end in CR alone; convert them with `tr '\\r' '\\n'`");
     Ok(())
