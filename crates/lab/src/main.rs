@@ -1,13 +1,16 @@
 //! Benchmarks beside peers, and the papers' experiments: `cargo run --release -p lab -- NAME`.
 
 mod audit;
+mod chain;
 mod count;
 mod elastic;
 mod filters;
 mod firewall;
 mod hostile;
 mod learned;
+mod mail;
 mod measure;
+mod mesh;
 mod poison;
 mod report;
 mod scan;
@@ -47,6 +50,9 @@ enum Experiment {
     Firewall,
     /// Wrong routers and storage for each scheme of traceback, on 1,000 routers
     Trace,
+    Chain(chain::Arguments),
+    Mail(mail::Arguments),
+    Mesh(mesh::Arguments),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -64,6 +70,9 @@ fn main() -> anyhow::Result<()> {
         Experiment::Learned => learned::run(),
         Experiment::Poison(arguments) => poison::run(&arguments),
         Experiment::Firewall => firewall::run(),
+        Experiment::Chain(arguments) => chain::run(&arguments),
+        Experiment::Mail(arguments) => mail::run(&arguments),
+        Experiment::Mesh(arguments) => mesh::run(&arguments),
         Experiment::Trace => trace::run(),
         Experiment::Signatures(arguments) => signatures::run(&arguments),
     }

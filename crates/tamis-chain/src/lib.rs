@@ -1,0 +1,3 @@
+//! Filters and sketches for Bitcoin and Ethereum.
+
+pub mod btc;

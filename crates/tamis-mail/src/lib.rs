@@ -1,0 +1,1 @@
+//! Bulk, reported, listed and spam mail, and a searchable encrypted index.

@@ -1,0 +1,1 @@
+//! Filters carried in packets and sensor networks.
