@@ -1,0 +1,63 @@
+//! Opening the files that users name, and finding each block's receipts.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
+use tamis_chain::eth::{Block, Document, Documents, Hash, Receipts};
+use tamis_terminal::input;
+
+pub(super) fn documents(
+    path: &Path,
+    progress: &ProgressBar,
+) -> Result<impl Iterator<Item = Result<Document>> + use<>> {
+    let name = input::name(path);
+    let stream = input::open_text(path, progress).context(name.clone())?;
+    Ok(Documents::new(stream).map(move |document| document.with_context(|| name.clone())))
+}
+
+/// The one block in `path`.
+pub(super) fn only_block(path: &Path) -> Result<Block> {
+    let mut documents = documents(path, &ProgressBar::hidden())?;
+    match (documents.next().transpose()?, documents.next().transpose()?) {
+        (Some(Document::Block(block)), None) => Ok(*block),
+        _ => bail!("{}: it must hold one block and nothing else", input::name(path)),
+    }
+}
+
+/// A file of receipts, read as far as the blocks need. Only those that come early are kept.
+pub(super) struct ReceiptsFile {
+    name: String,
+    documents: Box<dyn Iterator<Item = Result<Document>>>,
+    early: HashMap<Hash, Receipts>,
+}
+
+impl ReceiptsFile {
+    pub(super) fn open(path: &Path, progress: &ProgressBar) -> Result<Self> {
+        Ok(Self { name: input::name(path), documents: Box::new(documents(path, progress)?), early: HashMap::new() })
+    }
+
+    /// The receipts that name `block`, or else the next that name none. If the file has neither,
+    /// they are empty, and the header will contradict them.
+    pub(super) fn take(&mut self, block: &Block) -> Result<Receipts> {
+        let hash = block.stated_hash().unwrap_or(block.hash());
+        while !block.is_empty() && !self.early.contains_key(&hash) {
+            let (owner, receipts) = match self.documents.next().transpose()? {
+                None => break,
+                Some(Document::Receipts(receipts)) => (receipts.block_hash(), receipts),
+                Some(Document::Block(other)) if let Some(receipts) = other.receipts() => {
+                    (Some(other.hash()), receipts.clone())
+                }
+                Some(_) => bail!("{}: it holds something other than receipts", self.name),
+            };
+            self.early.insert(owner.unwrap_or(hash), receipts);
+        }
+        Ok(self.early.remove(&hash).unwrap_or_default())
+    }
+
+    /// Reads the rest, so that damage is seen, and counts the blocks that were not asked for.
+    pub(super) fn finish(mut self) -> Result<usize> {
+        self.documents.try_fold(self.early.len(), |count, document| document.map(|_| count + 1))
+    }
+}

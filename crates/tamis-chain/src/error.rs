@@ -1,0 +1,54 @@
+use std::fmt::Display;
+
+/// Why something could not be read, built or believed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The bytes are not an encoding of what was expected.
+    #[error("{0}")]
+    Malformed(String),
+    /// A proof or a message is well formed, and false.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// An argument is out of its range, or does not go with another.
+    #[error("{0}")]
+    InvalidSetting(String),
+    /// A filter, a sketch or a stored file refused.
+    #[error(transparent)]
+    Core(#[from] tamis::Error),
+    /// A learned filter could not be built.
+    #[error(transparent)]
+    Learn(#[from] tamis_learn::Error),
+}
+
+/// The result of an operation of this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn malformed(reason: impl Display) -> Self {
+        Self::Malformed(reason.to_string())
+    }
+
+    /// Says where the bytes are malformed.
+    pub(crate) fn at(self, place: impl Display) -> Self {
+        match self {
+            Self::Malformed(reason) => Self::Malformed(format!("{place}: {reason}")),
+            other => other,
+        }
+    }
+}
+
+pub(crate) fn well_formed(holds: bool, otherwise: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::malformed(otherwise)) }
+}
+
+pub(crate) fn valid(holds: bool, otherwise: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Invalid(otherwise)) }
+}
+
+pub(crate) fn possible(holds: bool, otherwise: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::InvalidSetting(otherwise.into())) }
+}
