@@ -1,0 +1,40 @@
+use std::fmt::Display;
+
+/// Why something of Bitcoin's could not be read, built or believed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The reader failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The bytes are not an encoding of what was expected.
+    #[error("{0}")]
+    Malformed(String),
+    /// A proof or a message is well formed, and false.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// An argument is out of its range, or does not go with another.
+    #[error("{0}")]
+    InvalidSetting(String),
+}
+
+/// A result with Bitcoin's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(super) fn malformed(reason: impl Display) -> Self {
+        Self::Malformed(reason.to_string())
+    }
+
+    /// Says where the bytes are malformed.
+    pub(super) fn at(self, place: impl Display) -> Self {
+        match self {
+            Self::Malformed(reason) => Self::Malformed(format!("{place}: {reason}")),
+            other => other,
+        }
+    }
+}
+
+pub(super) fn well_formed(holds: bool, otherwise: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::malformed(otherwise)) }
+}
