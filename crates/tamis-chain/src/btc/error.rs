@@ -1,5 +1,7 @@
 use std::fmt::Display;
 
+use super::verify::Fault;
+
 /// Why something of Bitcoin's could not be read, built or believed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -13,6 +15,15 @@ pub enum Error {
     /// A proof or a message is well formed, and false.
     #[error("{0}")]
     Invalid(&'static str),
+    /// A block's transactions are not those that its header names.
+    #[error(transparent)]
+    Block(Fault),
+    /// Two nodes could not reconcile their transactions.
+    #[error(transparent)]
+    Protocol(#[from] tamis::sync::ProtocolError),
+    /// A sketch could not be made or compared.
+    #[error(transparent)]
+    Sketch(#[from] tamis::Error),
     /// An argument is out of its range, or does not go with another.
     #[error("{0}")]
     InvalidSetting(String),
@@ -37,4 +48,8 @@ impl Error {
 
 pub(super) fn well_formed(holds: bool, otherwise: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::malformed(otherwise)) }
+}
+
+pub(super) fn require(holds: bool, otherwise: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Invalid(otherwise)) }
 }

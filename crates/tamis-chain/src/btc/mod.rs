@@ -1,8 +1,19 @@
 //! Bitcoin's filters and sketches, bit for bit as its nodes make them.
 
+mod bits;
 mod error;
+mod exchange;
+pub mod filter;
+mod merkle;
+pub mod peers;
+pub mod privacy;
 pub mod read;
+pub mod relay;
+pub mod retrieval;
+pub mod spv;
+pub mod verify;
 mod wire;
 
 pub use bitcoin;
 pub use error::{Error, Result};
+pub use exchange::Exchange;

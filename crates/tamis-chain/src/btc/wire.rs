@@ -4,6 +4,7 @@
 //! count alone. So each block and transaction is walked here first, and is handed to that crate only
 //! when every byte that it announces has been seen.
 
+use bitcoin::block::Header;
 use bitcoin::consensus::{Decodable, deserialize};
 use bitcoin::{Block, Transaction};
 
@@ -13,7 +14,9 @@ use super::error::{Error, Result, well_formed};
 pub(super) const LARGEST_BLOCK: usize = 4_000_000;
 pub(super) const HEADER_BYTES: usize = 80;
 /// A version, two counts and a lock time.
-pub(super) const SMALLEST_TRANSACTION: usize = 10;
+const SMALLEST_TRANSACTION: usize = 10;
+/// A valid transaction has at least 60 bytes outside its witnesses, which weigh four units each.
+pub(super) const MOST_TRANSACTIONS: usize = LARGEST_BLOCK / 240;
 const OUTPOINT_BYTES: usize = 36;
 
 /// Bytes that can be looked at before they are taken.
@@ -42,6 +45,10 @@ pub(super) trait Supply {
         Ok(number)
     }
 
+    fn header(&mut self) -> Result<Header> {
+        deserialize(&self.array::<HEADER_BYTES>()?).map_err(Error::malformed)
+    }
+
     fn transaction(&mut self) -> Result<Transaction> {
         Walk::decode(self, Walk::transaction)
     }
@@ -59,6 +66,22 @@ impl Supply for &[u8] {
     fn consume(&mut self, count: usize) {
         *self = &self[count..];
     }
+}
+
+/// A count, and that many things of `N` bytes, borrowed.
+pub(super) fn take_list<'a, const N: usize>(bytes: &mut &'a [u8], what: &str) -> Result<&'a [[u8; N]]> {
+    let count = bytes.number()?;
+    let list = usize::try_from(count).ok().and_then(|count| bytes.as_chunks().0.get(..count));
+    let list =
+        list.ok_or_else(|| Error::malformed(format!("it announces {count} {what}, and is cut short")))?;
+    bytes.consume(size_of_val(list));
+    Ok(list)
+}
+
+/// SipHash's key, as BIP152 and BIP158 take it from the start of a hash.
+pub(super) fn sip_key(hash: &[u8; 32]) -> (u64, u64) {
+    let words = hash.as_chunks().0;
+    (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1]))
 }
 
 fn cut_short() -> Error {
