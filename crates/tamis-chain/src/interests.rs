@@ -49,8 +49,14 @@ impl Interests {
     }
 
     /// As [`Self::learn`], with a given seed.
-    pub fn learn_with_seed(wanted: &[Address], traffic: &[Address], rate: f64, seed: Seed) -> Result<(Self, Gain)> {
-        let [wanted, traffic] = [wanted, traffic].map(|list| list.iter().map(Address::to_string).collect::<Vec<_>>());
+    pub fn learn_with_seed(
+        wanted: &[Address],
+        traffic: &[Address],
+        rate: f64,
+        seed: Seed,
+    ) -> Result<(Self, Gain)> {
+        let [wanted, traffic] =
+            [wanted, traffic].map(|list| list.iter().map(Address::to_string).collect::<Vec<_>>());
         let corpus = Corpus::new(&wanted, &traffic.iter().map(Visited::once).collect::<Vec<_>>(), &[])?;
         let (filter, report) = Builder::new(Goal::Rate(rate)).seed(seed).build(&corpus, |_| {})?;
         let least = |has_model| {
@@ -58,7 +64,8 @@ impl Interests {
             tried.map(|tried| tried.bytes).min()
         };
         let (bytes, has_model) = (report.bytes, filter.model().is_some());
-        let gain = Gain { has_model, bytes, plain_bytes: least(false).unwrap_or(bytes), learned_bytes: least(true) };
+        let gain =
+            Gain { has_model, bytes, plain_bytes: least(false).unwrap_or(bytes), learned_bytes: least(true) };
         Ok((Self(filter), gain))
     }
 

@@ -59,6 +59,11 @@ impl Baseline {
         }
         self.judged += self.waiting.len() as u64;
         let peaks = self.waiting.drain(..).filter(|&(_, value)| value >= limit);
-        found.extend(peaks.map(|(blocks, value)| Anomaly::Peak { measure: self.measure, blocks, value, usual }));
+        found.extend(peaks.map(|(blocks, value)| Anomaly::Peak {
+            measure: self.measure,
+            blocks,
+            value,
+            usual,
+        }));
     }
 }

@@ -25,7 +25,8 @@ impl Rhythm {
         (self.last, self.count) = (time, self.count + 1);
         let mut gaps = self.gaps.map(f64::from);
         let usual = (self.count >= GAPS).then(|| median(&mut gaps))?;
-        (gaps.iter().filter(|&gap| (gap - usual).abs() <= TOLERANCE * usual).count() >= ALIKE).then_some(usual)
+        (gaps.iter().filter(|&gap| (gap - usual).abs() <= TOLERANCE * usual).count() >= ALIKE)
+            .then_some(usual)
     }
 }
 

@@ -92,7 +92,10 @@ impl Detector {
     /// Windows span `window` heights. A peak is at least `factor` times the usual, and outside the
     /// usual spread. At least the last `accounts` distinct senders are followed, at most twice that.
     pub fn new(window: u64, factor: f64, accounts: usize) -> Result<Self> {
-        possible(window > 0 && accounts > 0, "a window has at least one block, and at least one account is followed")?;
+        possible(
+            window > 0 && accounts > 0,
+            "a window has at least one block, and at least one account is followed",
+        )?;
         possible(factor > 1.0 && factor.is_finite(), "a peak's factor is above 1")?;
         let baselines = [Measure::Transactions, Measure::Value, Measure::Confirmation];
         let baselines = baselines.map(|measure| Baseline::new(measure, factor));
@@ -104,7 +107,9 @@ impl Detector {
         let (number, mut found) = (block.number, Vec::new());
         if let Some(last) = self.window.as_ref().map(|window| *window.blocks.end()) {
             if number < last {
-                return Err(Error::InvalidSetting(format!("block {number} comes after {last}; put them in order")));
+                return Err(Error::InvalidSetting(format!(
+                    "block {number} comes after {last}; put them in order"
+                )));
             }
             if number / self.length != last / self.length {
                 self.close_window(&mut found);
@@ -112,7 +117,12 @@ impl Detector {
         }
         let window = match &mut self.window {
             Some(window) => window,
-            none => none.insert(Window { blocks: number..=number, transactions: 0.0, value: 0.0, waits: TDigest::new(100)? }),
+            none => none.insert(Window {
+                blocks: number..=number,
+                transactions: 0.0,
+                value: 0.0,
+                waits: TDigest::new(100)?,
+            }),
         };
         window.blocks = *window.blocks.start()..=number;
         for transaction in &block.transactions {

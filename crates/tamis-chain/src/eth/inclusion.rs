@@ -45,11 +45,18 @@ impl InclusionProof {
 
     fn new(kind: Included, block: &Block, values: &[impl AsRef<[u8]>], index: usize) -> Result<Self> {
         let count = values.len();
-        possible(index < count, &format!("the block has {count} transactions, counted from 0, and no {index}"))?;
-        valid(block.stated_hash().is_none_or(|hash| hash == block.hash), "the block's hash is not its header's")?;
+        possible(
+            index < count,
+            &format!("the block has {count} transactions, counted from 0, and no {index}"),
+        )?;
+        valid(
+            block.stated_hash().is_none_or(|hash| hash == block.hash),
+            "the block's hash is not its header's",
+        )?;
         let (root, nodes) = trie::prove(values, index);
         valid(root == root_of(kind, block), "the header has another root, so nothing can be proved")?;
-        let (header, value) = (alloy_rlp::encode(&block.header).into(), values[index].as_ref().to_vec().into());
+        let (header, value) =
+            (alloy_rlp::encode(&block.header).into(), values[index].as_ref().to_vec().into());
         Ok(Self { kind, block_hash: block.hash, index, value, header, nodes })
     }
 

@@ -65,8 +65,12 @@ pub fn topic(text: &str) -> Result<Hash> {
         return Ok(keccak256(parts.concat().replace(' ', "")).0);
     }
     match hex::decode(text) {
-        Ok(bytes) if [20, 32].contains(&bytes.len()) => Ok(alloy_primitives::B256::left_padding_from(&bytes).0),
-        _ => Err(Error::InvalidSetting("a topic is 32 bytes in hex, an address, or an event's signature".into())),
+        Ok(bytes) if [20, 32].contains(&bytes.len()) => {
+            Ok(alloy_primitives::B256::left_padding_from(&bytes).0)
+        }
+        _ => Err(Error::InvalidSetting(
+            "a topic is 32 bytes in hex, an address, or an event's signature".into(),
+        )),
     }
 }
 
@@ -139,7 +143,8 @@ impl LogFilter {
     pub fn new(receipts: &Receipts) -> Result<Self> {
         const MOST_BITS: f64 = 32.0;
         const STEPS: usize = 9;
-        let seed = Seed::from_bytes(bytemuck::cast::<_, [[u8; 16]; 2]>(keccak256(receipts.logs_bloom()).0)[0]);
+        let seed =
+            Seed::from_bytes(bytemuck::cast::<_, [[u8; 16]; 2]>(keccak256(receipts.logs_bloom()).0)[0]);
         let (hasher, mut digests) = (Hasher::new(seed), Vec::new());
         for log in receipts.0.iter().flat_map(|receipt| &receipt.logs) {
             digests.push(hasher.digest(&log.address[..]));

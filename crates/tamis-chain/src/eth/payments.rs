@@ -13,7 +13,8 @@ impl Block {
             let stated = transaction.labels.hash("from").map(alloy_primitives::Address::from_word);
             let [sender, receiver] = [stated.or_else(|| signer(&envelope)), envelope.to()]
                 .map(|address| address.map(|address| Address::ethereum(address.into())));
-            let value = envelope.value().try_into().map_err(|_| Error::malformed("a value is over 128 bits"))?;
+            let value =
+                envelope.value().try_into().map_err(|_| Error::malformed("a value is over 128 bits"))?;
             Ok(ledger::Transaction {
                 tag: ledger::tag_of(&transaction.hash()),
                 time: ledger::milliseconds(self.header.timestamp),

@@ -75,12 +75,21 @@ impl Verdict {
             }
             let envelope = &signed.envelope;
             let parity = envelope.signature().v();
-            let v = if envelope.is_legacy() { to_eip155_value(parity, envelope.chain_id()) } else { parity.into() };
+            let v = if envelope.is_legacy() {
+                to_eip155_value(parity, envelope.chain_id())
+            } else {
+                parity.into()
+            };
             self.label(place, labels, "v", v);
             self.label(place, labels, "yParity", u8::from(parity));
             // Nodes differ on which of the two `gasPrice` means.
             if labels.get("gasPrice") != Some(envelope.max_fee_per_gas().word()) {
-                self.label(place, labels, "gasPrice", envelope.effective_gas_price(block.header.base_fee_per_gas));
+                self.label(
+                    place,
+                    labels,
+                    "gasPrice",
+                    envelope.effective_gas_price(block.header.base_fee_per_gas),
+                );
             }
             Some(signed)
         };
@@ -126,7 +135,12 @@ impl Verdict {
     fn receipt_labels(&mut self, place: Place, labels: &Labels, signed: &Signed, block: &Block) {
         let envelope = &signed.envelope;
         self.label(place, labels, "to", envelope.to().unwrap_or_default());
-        self.label(place, labels, "effectiveGasPrice", envelope.effective_gas_price(block.header.base_fee_per_gas));
+        self.label(
+            place,
+            labels,
+            "effectiveGasPrice",
+            envelope.effective_gas_price(block.header.base_fee_per_gas),
+        );
         if labels.get("from").is_some() {
             self.label(place, labels, "from", signed.sender());
         }
@@ -190,7 +204,8 @@ impl Block {
                 verdict.require_root("withdrawals root", calculate_withdrawals_root(withdrawals), root);
             }
             (Some(withdrawals), None) => {
-                verdict.require(withdrawals.is_empty(), format_args!("it has withdrawals, and no root of them"));
+                verdict
+                    .require(withdrawals.is_empty(), format_args!("it has withdrawals, and no root of them"));
             }
             (None, Some(_)) => verdict.unchecked.push("withdrawals"),
             (None, None) => {}

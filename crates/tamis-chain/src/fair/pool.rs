@@ -24,9 +24,13 @@ impl Pool {
         sorted.sort_unstable();
         sorted.dedup();
         let transactions = sorted.len() as u64;
-        possible(transactions <= rules.most_declared, "the pool is larger than the rules let a node declare")?;
+        possible(
+            transactions <= rules.most_declared,
+            "the pool is larger than the rules let a node declare",
+        )?;
         let (tree, (probes, words)) = (MerkleTree::new(&sorted), rules.shape(transactions));
-        let mut declaration = Declaration { salt: *salt, root: tree.root(), transactions, probes, words: vec![0; words] };
+        let mut declaration =
+            Declaration { salt: *salt, root: tree.root(), transactions, probes, words: vec![0; words] };
         for id in &sorted {
             declaration.bits(id).for_each(|bit| declaration.words[bit / 64] |= 1 << (bit % 64));
         }
@@ -50,7 +54,8 @@ impl Pool {
     pub fn select(&self, transactions: &[Id]) -> Result<Selection> {
         let position = |id| self.sorted.binary_search(id).map(|position| position as u64);
         let positions: Result<Vec<_>, _> = transactions.iter().map(position).collect();
-        let mut positions = positions.map_err(|_| Error::InvalidSetting("a transaction was not declared".into()))?;
+        let mut positions =
+            positions.map_err(|_| Error::InvalidSetting("a transaction was not declared".into()))?;
         positions.sort_unstable();
         positions.dedup();
         Ok(Selection {

@@ -42,7 +42,8 @@ impl Challenge {
 fn is_too_many(count: usize, trials: usize, chance: f64) -> bool {
     let share = count as f64 / trials as f64;
     let term = |seen: f64, expected: f64| if seen > 0.0 { seen * (seen / expected).ln() } else { 0.0 };
-    share > chance && trials as f64 * (term(share, chance) + term(1.0 - share, 1.0 - chance)) > -FALSE_ALARM.ln()
+    share > chance
+        && trials as f64 * (term(share, chance) + term(1.0 - share, 1.0 - chance)) > -FALSE_ALARM.ln()
 }
 
 fn distinct(ids: &[Id]) -> HashSet<&Id> {
@@ -80,7 +81,10 @@ impl Rules {
     /// The probes and the words of a filter of `transactions`.
     pub(super) fn shape(&self, transactions: u64) -> (usize, usize) {
         let probes = -self.rate.log2();
-        (probes.round() as usize, ((transactions as f64 * probes / LN_2 / 64.0).ceil() as usize).max(FEWEST_WORDS))
+        (
+            probes.round() as usize,
+            ((transactions as f64 * probes / LN_2 / 64.0).ceil() as usize).max(FEWEST_WORDS),
+        )
     }
 
     /// Tests a declaration against the examiner's own `pending` transactions.
@@ -95,7 +99,10 @@ impl Rules {
         valid(declaration.false_positive_rate() <= SATURATED * self.rate, "the declaration is saturated")?;
         let pending = distinct(pending);
         let missing = pending.iter().filter(|id| !declaration.contains(id)).count();
-        valid(!is_too_many(missing, pending.len(), 1.0 - self.coverage), "the declaration leaves out too much")
+        valid(
+            !is_too_many(missing, pending.len(), 1.0 - self.coverage),
+            "the declaration leaves out too much",
+        )
     }
 
     /// Checks a proposed block against a declaration that has been examined.
@@ -112,7 +119,8 @@ impl Rules {
         let chosen = proposal.transactions();
         let due = declaration.transactions.min(self.block_size as u64);
         valid(chosen.len() as u64 == due, "the block does not have the transactions that are due")?;
-        let is_declared = proposal.is_declared_by(declaration) && chosen.iter().all(|id| declaration.contains(id));
+        let is_declared =
+            proposal.is_declared_by(declaration) && chosen.iter().all(|id| declaration.contains(id));
         valid(is_declared, "the block has a transaction that was not declared")?;
         // A block with room to spare has no excuse in rank.
         let last = chosen.iter().map(|id| rank(beacon, id)).max().filter(|_| chosen.len() == self.block_size);
@@ -129,14 +137,20 @@ impl Rules {
     /// # Errors
     /// [`Invalid`](crate::Error::Invalid) if they do not set every bit of every challenged
     /// transaction, or if there are more false positives than chance allows.
-    pub fn judge(&self, declaration: &Declaration, challenge: &Challenge, witnesses: &Selection) -> Result<()> {
+    pub fn judge(
+        &self,
+        declaration: &Declaration,
+        challenge: &Challenge,
+        witnesses: &Selection,
+    ) -> Result<()> {
         let challenged = &challenge.transactions;
         let is_implausible = is_too_many(challenged.len(), challenge.eligible, SATURATED * self.rate);
         valid(!is_implausible, "the block omits more than false positives can explain")?;
         valid(witnesses.is_declared_by(declaration), "a witness was not declared")?;
         let others = witnesses.transactions().iter().filter(|id| challenged.binary_search(id).is_err());
         let set: HashSet<_> = others.flat_map(|id| declaration.bits(id)).collect();
-        let is_explained = challenged.iter().flat_map(|id| declaration.bits(id)).all(|bit| set.contains(&bit));
+        let is_explained =
+            challenged.iter().flat_map(|id| declaration.bits(id)).all(|bit| set.contains(&bit));
         valid(is_explained, "the block omits a declared transaction")
     }
 }

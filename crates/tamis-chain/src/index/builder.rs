@@ -57,7 +57,8 @@ impl Builder {
     pub fn create(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
         let path = fs::canonicalize(&path).or_else(|_| std::path::absolute(&path))?;
         possible(!path.exists() || path.is_file(), "not a regular file, so it cannot be replaced")?;
-        let (file, temporary) = NamedTempFile::with_prefix_in(".tamis-", path.parent().unwrap_or(&path))?.into_parts();
+        let (file, temporary) =
+            NamedTempFile::with_prefix_in(".tamis-", path.parent().unwrap_or(&path))?.into_parts();
         let (mut store, Settings { shape, universe }) = (Store::create(file), settings);
         let link = (!universe.is_empty()).then(|| store.put(&encode(&universe))).transpose()?;
         let index = Index { store, manifest: Manifest { shape, universe: link, peaks: Vec::new() } };
@@ -83,7 +84,10 @@ impl Builder {
     /// Blocks come in order of height, with any gaps. One that is already there is skipped, and a
     /// table may bring more rows for the last. Any other change to the past is an error.
     pub fn push(&mut self, mut block: Block) -> Result<usize> {
-        block.transactions.iter_mut().for_each(|transaction| (transaction.time, transaction.first_seen) = (None, None));
+        block
+            .transactions
+            .iter_mut()
+            .for_each(|transaction| (transaction.time, transaction.first_seen) = (None, None));
         block.transactions.sort_unstable();
         let last = self.index.manifest.peaks.last().copied();
         if let Some(last) = last.filter(|last| block.number <= last.last) {
@@ -109,7 +113,8 @@ impl Builder {
             }
             Ok(true)
         })?;
-        let refusal = |why| Error::InvalidSetting(format!("block {number} comes after block {last}, and {why}"));
+        let refusal =
+            |why| Error::InvalidSetting(format!("block {number} comes after block {last}, and {why}"));
         let leaf = found.ok_or_else(|| refusal("an index only grows at its end; put the blocks in order"))?;
         let stored = self.index.transactions_of(&leaf)?;
         let mut rest = stored.iter().peekable();
@@ -120,7 +125,9 @@ impl Builder {
         let is_rival = leaf.block_hash.zip(block.hashes).is_some_and(|(stored, (hash, _))| stored != hash);
         let added = block.transactions.len();
         if is_rival || (added > 0 && (number < last || leaf.block_hash.is_some())) {
-            return Err(refusal("differs from the one in the index; put the rows in order, or build it again"));
+            return Err(refusal(
+                "differs from the one in the index; put the rows in order, or build it again",
+            ));
         }
         if added > 0 {
             block.transactions.extend(stored);

@@ -17,10 +17,16 @@ impl Index {
         self.walk(&self.manifest.peaks, &EVERYTHING, &mut |span, node| {
             match node {
                 Node::Leaf(leaf) => {
-                    sound(std::mem::replace(&mut previous, span.node.hash) == leaf.previous, "its chain is broken")?;
+                    sound(
+                        std::mem::replace(&mut previous, span.node.hash) == leaf.previous,
+                        "its chain is broken",
+                    )?;
                     let transactions = self.transactions_of(leaf)?;
                     sound((span.transactions, span.value) == super::builder::totals(&transactions), FAULT)?;
-                    sound(self.store.get(&leaf.filter)? == self.block_filter(leaf.number, &transactions)?, FAULT)?;
+                    sound(
+                        self.store.get(&leaf.filter)? == self.block_filter(leaf.number, &transactions)?,
+                        FAULT,
+                    )?;
                     sound(stored(leaf.zone)? == zone_filter(&universe, zone, &transactions)?, FAULT)?;
                     progress();
                 }
@@ -28,7 +34,10 @@ impl Index {
                     sound(stored(branch.filter)? == self.span_filter(span, &branch.halves)?, FAULT)?;
                     for (&kind, link) in Kind::ALL.iter().zip(&branch.summaries) {
                         if let Some(link) = link {
-                            sound(self.store.get_deflated(link)? == self.summarise(kind, &branch.halves)?, FAULT)?;
+                            sound(
+                                self.store.get_deflated(link)? == self.summarise(kind, &branch.halves)?,
+                                FAULT,
+                            )?;
                         }
                     }
                 }

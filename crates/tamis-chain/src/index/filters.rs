@@ -34,7 +34,11 @@ fn digests<'a>(hasher: &'a Hasher, transactions: &'a [Transaction]) -> impl Iter
     transactions.iter().flat_map(Transaction::addresses).map(|address| hasher.digest(address.as_item()))
 }
 
-pub(super) fn zone_filter(universe: &[Address], zone: u64, transactions: &[Transaction]) -> Result<Option<Vec<u8>>> {
+pub(super) fn zone_filter(
+    universe: &[Address],
+    zone: u64,
+    transactions: &[Transaction],
+) -> Result<Option<Vec<u8>>> {
     let addresses = transactions.iter().flat_map(Transaction::addresses);
     let mut positions = addresses.filter_map(|address| universe.binary_search(address).ok()).peekable();
     if positions.peek().is_none() {
@@ -52,7 +56,8 @@ impl Index {
 
     /// Each filter has a seed of its own, or an address that passed one falsely would pass its like.
     fn filter_seed(&self, first: u64, last: u64) -> Seed {
-        let digest = Hasher::new(self.manifest.shape.seed()).digest(u128::from(first) << 64 | u128::from(last));
+        let digest =
+            Hasher::new(self.manifest.shape.seed()).digest(u128::from(first) << 64 | u128::from(last));
         Seed::from_bytes(u128::from(digest).to_le_bytes())
     }
 
@@ -79,7 +84,11 @@ impl Index {
     }
 
     /// The blocks in `range` whose filters pass `address`, in order. None that holds it is missed.
-    pub fn blocks_that_may_hold(&self, address: &Address, range: RangeInclusive<u64>) -> Result<Vec<Candidate>> {
+    pub fn blocks_that_may_hold(
+        &self,
+        address: &Address,
+        range: RangeInclusive<u64>,
+    ) -> Result<Vec<Candidate>> {
         self.search(address, range, false)
     }
 
@@ -88,9 +97,16 @@ impl Index {
         self.search(address, range, true)
     }
 
-    fn search(&self, address: &Address, range: RangeInclusive<u64>, confirms: bool) -> Result<Vec<Candidate>> {
+    fn search(
+        &self,
+        address: &Address,
+        range: RangeInclusive<u64>,
+        confirms: bool,
+    ) -> Result<Vec<Candidate>> {
         let position = self.universe()?.binary_search(address).ok();
-        let passes = |link| -> Result<bool> { Ok(Ribbon::from_bytes(&self.store.get(&link)?)?.contains(address.as_item())) };
+        let passes = |link| -> Result<bool> {
+            Ok(Ribbon::from_bytes(&self.store.get(&link)?)?.contains(address.as_item()))
+        };
         let mut candidates = Vec::new();
         self.walk(&self.manifest.peaks, &range, &mut |_, node| {
             let leaf = match node {
@@ -107,7 +123,11 @@ impl Index {
                 is_certain = zone.is_exact();
             }
             let holds = || -> Result<bool> {
-                Ok(self.transactions_of(leaf)?.iter().flat_map(Transaction::addresses).any(|other| other == address))
+                Ok(self
+                    .transactions_of(leaf)?
+                    .iter()
+                    .flat_map(Transaction::addresses)
+                    .any(|other| other == address))
             };
             if is_certain || (passes(leaf.filter)? && (!confirms || holds()?)) {
                 candidates.push(Candidate { block: leaf.number, is_certain: is_certain || confirms });

@@ -54,7 +54,10 @@ pub(super) struct Shape {
 
 impl std::fmt::Debug for Shape {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Shape").field("periods", &self.periods).field("rate", &self.rate).finish_non_exhaustive()
+        f.debug_struct("Shape")
+            .field("periods", &self.periods)
+            .field("rate", &self.rate)
+            .finish_non_exhaustive()
     }
 }
 
@@ -67,7 +70,8 @@ impl Shape {
 impl Default for Settings {
     /// A random seed, periods of 64, 128, 256 and 512 blocks, a rate of 0.001, and no zone.
     fn default() -> Self {
-        let shape = Shape { seed: Seed::random().to_bytes(), periods: [64, 128, 256, 512], rate: 0.001, zone: 0 };
+        let shape =
+            Shape { seed: Seed::random().to_bytes(), periods: [64, 128, 256, 512], rate: 0.001, zone: 0 };
         Self { shape, universe: Vec::new() }
     }
 }
@@ -100,7 +104,10 @@ impl Settings {
     pub fn with_zone(mut self, mut universe: Vec<Address>, zone: u64) -> Result<Self> {
         universe.sort_unstable();
         universe.dedup();
-        possible((1..=MOST_IN_UNIVERSE).contains(&universe.len()), "a universe has 1 to 1,048,576 addresses")?;
+        possible(
+            (1..=MOST_IN_UNIVERSE).contains(&universe.len()),
+            "a universe has 1 to 1,048,576 addresses",
+        )?;
         Zone::new(universe.len() as u64, zone)?;
         (self.universe, self.shape.zone) = (universe, zone);
         Ok(self)

@@ -71,7 +71,8 @@ impl Part for Partners {
 
     /// Pairing every sender with every receiver would let one transaction make millions of pairs.
     fn record(parts: &mut [Self], transaction: &Transaction) {
-        let ([sender, other_senders @ ..], [(receiver, _), ..]) = (&transaction.senders[..], &transaction.receivers[..])
+        let ([sender, other_senders @ ..], [(receiver, _), ..]) =
+            (&transaction.senders[..], &transaction.receivers[..])
         else {
             return;
         };
@@ -121,14 +122,20 @@ fn merge_bytes<P: Part>(parts: &mut [P], mut bytes: &[u8]) -> Result<()> {
 
 impl Index {
     /// The sketches of what `spans` hold of `range`, from the fewest summaries that cover it.
-    pub(super) fn gather<P: Part>(&self, spans: &[Span], range: &RangeInclusive<u64>) -> Result<(Vec<P>, Work)> {
+    pub(super) fn gather<P: Part>(
+        &self,
+        spans: &[Span],
+        range: &RangeInclusive<u64>,
+    ) -> Result<(Vec<P>, Work)> {
         let mut parts = vec![P::empty(self.manifest.shape.seed())?; P::COUNT];
         let mut work = Work { kind: P::OF, summaries: 0, blocks: 0 };
         self.walk(spans, range, &mut |span, node| {
             match node {
                 Node::Leaf(leaf) => {
                     work.blocks += 1;
-                    self.transactions_of(leaf)?.iter().for_each(|transaction| P::record(&mut parts, transaction));
+                    self.transactions_of(leaf)?
+                        .iter()
+                        .for_each(|transaction| P::record(&mut parts, transaction));
                 }
                 Node::Branch(branch) => {
                     let Some(link) = branch.summaries[P::OF as usize].filter(|_| span.lies_in(range)) else {

@@ -76,7 +76,9 @@ impl Store {
         let cut = |expected| Error::Core(Cut { found, expected });
         let header: Header = bytemuck::try_pod_read_unaligned(&bytes).map_err(|_| cut(HEADER as u64))?;
         if header.version != VERSION {
-            return Err(Newer { what: "index version", found: header.version.min(u16::MAX.into()) as u16 }.into());
+            return Err(
+                Newer { what: "index version", found: header.version.min(u16::MAX.into()) as u16 }.into()
+            );
         }
         let written = header.offset.saturating_add(header.length);
         if written > found {
@@ -164,7 +166,10 @@ impl Store {
     /// Makes the last object, which has been synced, the root.
     pub(super) fn commit(&mut self, root: &Link) -> Result<()> {
         let Link { offset, length, hash } = *root;
-        self.write_at(0, bytemuck::bytes_of(&Header { magic: MAGIC, version: VERSION, offset, length, hash }))?;
+        self.write_at(
+            0,
+            bytemuck::bytes_of(&Header { magic: MAGIC, version: VERSION, offset, length, hash }),
+        )?;
         Ok(self.file().sync_all()?)
     }
 }

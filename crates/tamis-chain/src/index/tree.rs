@@ -111,7 +111,9 @@ pub(super) trait Linking: Clone + Serialize + DeserializeOwned {
 impl Linking for Node {
     fn links(&mut self) -> Vec<&mut Link> {
         match self {
-            Self::Leaf(leaf) => [&mut leaf.transactions, &mut leaf.filter].into_iter().chain(&mut leaf.zone).collect(),
+            Self::Leaf(leaf) => {
+                [&mut leaf.transactions, &mut leaf.filter].into_iter().chain(&mut leaf.zone).collect()
+            }
             Self::Branch(branch) => {
                 let halves = branch.halves.iter_mut().map(|half| &mut half.node);
                 halves.chain(branch.summaries.iter_mut().flatten()).chain(&mut branch.filter).collect()

@@ -34,7 +34,8 @@ impl Heights {
     /// A sender is known if its input shows its key or script. Those of Taproot, of bare keys and of
     /// bare multisig are not.
     pub fn push(&mut self, block: &bitcoin::Block) -> Result<Vec<Block>> {
-        let (hash, parent) = (block.block_hash().to_byte_array(), block.header.prev_blockhash.to_byte_array());
+        let (hash, parent) =
+            (block.block_hash().to_byte_array(), block.header.prev_blockhash.to_byte_array());
         let time = milliseconds(block.header.time.into());
         let transactions = block.txdata.iter().map(|transaction| payments(transaction, time)).collect();
         let converted = Block { number: 0, hashes: Some((hash, parent)), transactions };
@@ -64,7 +65,9 @@ impl Heights {
 }
 
 fn no_height() -> Error {
-    Error::InvalidSetting("a block from before 2013 does not state its height, and its parent is not here".into())
+    Error::InvalidSetting(
+        "a block from before 2013 does not state its height, and its parent is not here".into(),
+    )
 }
 
 fn payments(transaction: &bitcoin::Transaction, time: Option<i64>) -> Transaction {
@@ -95,7 +98,8 @@ fn payments(transaction: &bitcoin::Transaction, time: Option<i64>) -> Transactio
 /// The script of the output that `input` spends, where the input's shape gives it away.
 fn spent_script(input: &TxIn) -> Option<ScriptBuf> {
     let is_key = |bytes: &[u8]| matches!((bytes.len(), bytes.first()), (33, Some(2 | 3)) | (65, Some(4)));
-    let is_signature = |bytes: &[u8]| matches!(bytes, [0x30, length, rest @ ..] if rest.len() == usize::from(*length) + 1);
+    let is_signature =
+        |bytes: &[u8]| matches!(bytes, [0x30, length, rest @ ..] if rest.len() == usize::from(*length) + 1);
     if input.script_sig.is_empty() {
         let (count, last) = (input.witness.len(), input.witness.last()?);
         let is_taproot = match last {

@@ -51,7 +51,10 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     output.flush()?;
     for (is_so, warning) in [
         (!has_times, "there is no `block_timestamp`, so bots and confirmation times were not looked for"),
-        (detector.windows(Measure::Transactions) == 0, "peaks need 8 windows; give more blocks, or a lower --window"),
+        (
+            detector.windows(Measure::Transactions) == 0,
+            "peaks need 8 windows; give more blocks, or a lower --window",
+        ),
         (
             has_times && has_first_seen && detector.windows(Measure::Confirmation) == 0,
             "jumps in confirmation time need 8 windows with 5 first-seen times each",
@@ -76,9 +79,13 @@ fn print(output: &mut Output, anomaly: &Anomaly, spelling: &Spelling, json: bool
                 _ => ("jump", "confirmation_seconds"),
             };
             let (from, to) = blocks.clone().into_inner();
-            let short = |number: f64| if number < 1e9 { format!("{number:.0}") } else { format!("{number:.2e}") };
+            let short =
+                |number: f64| if number < 1e9 { format!("{number:.0}") } else { format!("{number:.2e}") };
             let line = format!("{from}-{to}\t{kind}\t{measure} {}, usually {}", short(*value), short(*usual));
-            (json!({ "kind": kind, "measure": measure, "from": from, "to": to, "observed": value, "usual": usual }), line)
+            (
+                json!({ "kind": kind, "measure": measure, "from": from, "to": to, "observed": value, "usual": usual }),
+                line,
+            )
         }
         _ => return Ok(()),
     };

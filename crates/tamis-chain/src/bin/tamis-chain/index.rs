@@ -60,7 +60,9 @@ fn read_universe(path: &Path) -> Result<Vec<Address>> {
     let text = input::read_text(path)?;
     let lines = text.split(|byte| b"\r\n".contains(byte)).map(String::from_utf8_lossy);
     let addresses = lines.filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
-    addresses.map(|line| line.trim().trim_matches('"').parse().with_context(|| format!("{line:.80}"))).collect()
+    addresses
+        .map(|line| line.trim().trim_matches('"').parse().with_context(|| format!("{line:.80}")))
+        .collect()
 }
 
 impl Arguments {
@@ -76,7 +78,8 @@ impl Arguments {
             settings = settings.with_rate(rate)?;
         }
         if let Some(path) = &self.universe {
-            settings = settings.with_zone(read_universe(path).with_context(|| input::name(path))?, self.zone)?;
+            settings =
+                settings.with_zone(read_universe(path).with_context(|| input::name(path))?, self.zone)?;
         }
         Ok(settings)
     }
@@ -107,7 +110,8 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     let index = builder.finish().with_context(name)?;
 
     let (blocks, transactions, bytes) = (index.blocks(), index.transactions(), index.size_in_bytes());
-    let (head, (first, last)) = (hex::encode(index.head()), index.range().map(|range| range.into_inner()).unzip());
+    let (head, (first, last)) =
+        (hex::encode(index.head()), index.range().map(|range| range.into_inner()).unzip());
     let mut output = Output::new();
     if json {
         output.json(&json!({
@@ -122,7 +126,8 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
             "head": head,
         }))?;
     } else {
-        let range = first.zip(last).map(|(first, last)| format!(", from {first} to {last}")).unwrap_or_default();
+        let range =
+            first.zip(last).map(|(first, last)| format!(", from {first} to {last}")).unwrap_or_default();
         writeln!(output, "blocks        {blocks}{range}")?;
         if stale > 0 {
             writeln!(output, "stale blocks  {stale}, left out")?;

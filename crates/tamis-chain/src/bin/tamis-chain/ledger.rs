@@ -54,9 +54,11 @@ fn form_of(head: &[u8]) -> Form {
     let text = head.trim_ascii_start();
     let word = text.strip_prefix(b"\"").unwrap_or(text);
     let word = word.strip_prefix(b"0x").or(word.strip_prefix(b"0X")).unwrap_or(word);
-    let digits = word.iter().filter(|byte| !byte.is_ascii_whitespace()).take_while(|byte| byte.is_ascii_hexdigit());
+    let digits =
+        word.iter().filter(|byte| !byte.is_ascii_whitespace()).take_while(|byte| byte.is_ascii_hexdigit());
     let is_hex = digits.count() >= 2 * HEADER_BYTES;
-    let is_magic = head.first_chunk().is_some_and(|&start| Network::from_magic(Magic::from_bytes(start)).is_some());
+    let is_magic =
+        head.first_chunk().is_some_and(|&start| Network::from_magic(Magic::from_bytes(start)).is_some());
     match text {
         // Ethereum's JSON starts every number with `0x`, and Bitcoin's none.
         [b'{' | b'[', ..] if text.windows(3).any(|three| three == b"\"0x") => Form::Ethereum,
@@ -97,16 +99,18 @@ impl Sources {
         mut visit: impl FnMut(Block) -> Result<()>,
     ) -> Result<u64> {
         let advise = |error| anyhow!("{error}; give the first block's height with --height");
-        let (mut sorter, mut heights) = (Sorter::default(), self.height.map(Heights::starting_at).unwrap_or_default());
+        let (mut sorter, mut heights) =
+            (Sorter::default(), self.height.map(Heights::starting_at).unwrap_or_default());
         let mut sort = |block| {
             sorter.push(block);
             std::iter::from_fn(|| sorter.pop_if_full()).try_for_each(&mut visit)
         };
         for path in &self.paths()? {
             let name = || input::name(path);
-            let mut number = |block| heights.push(&block).map_err(advise)?.into_iter().try_for_each(&mut sort);
+            let mut number =
+                |block| heights.push(&block).map_err(advise)?.into_iter().try_for_each(&mut sort);
             if has_name(path, "blk") {
-                crate::btc::for_each_block(path, progress, number)?;
+                crate::btc::read::for_each_block(path, progress, number)?;
                 continue;
             }
             let (mut stream, mut head) = (input::open_text(path, progress).with_context(name)?, Vec::new());
@@ -114,7 +118,9 @@ impl Sources {
             ensure!(!head.trim_ascii().is_empty(), "{}: it is empty", name());
             let (form, stream) = (form_of(&head), Cursor::new(head).chain(stream));
             match form {
-                Form::Bitcoin => Blocks::new(stream).try_for_each(|block| number(block.with_context(name)?))?,
+                Form::Bitcoin => {
+                    Blocks::new(stream).try_for_each(|block| number(block.with_context(name)?))?
+                }
                 Form::Table => read_table(stream, &name(), needs, &mut sort)?,
                 Form::Ethereum => {
                     for document in Documents::new(stream) {
@@ -133,7 +139,12 @@ impl Sources {
     }
 }
 
-fn read_table(stream: impl Read, name: &str, needs: Needs, mut visit: impl FnMut(Block) -> Result<()>) -> Result<()> {
+fn read_table(
+    stream: impl Read,
+    name: &str,
+    needs: Needs,
+    mut visit: impl FnMut(Block) -> Result<()>,
+) -> Result<()> {
     let mut table = Table::new(stream).context(name.to_owned())?;
     if needs == Needs::ValuesAndTimes {
         table = table.with_times();
@@ -143,7 +154,9 @@ fn read_table(stream: impl Read, name: &str, needs: Needs, mut visit: impl FnMut
         output::warn(format_args!("{name}: it has no `value` column, so every value is 0"));
     }
     if needs != Needs::Nothing && table.has_exponents() {
-        output::warn(format_args!("{name}: it has values with an exponent, which a spreadsheet may have rounded"));
+        output::warn(format_args!(
+            "{name}: it has values with an exponent, which a spreadsheet may have rounded"
+        ));
     }
     Ok(())
 }

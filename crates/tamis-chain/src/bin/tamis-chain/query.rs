@@ -106,11 +106,18 @@ fn range(arguments: &Arguments, index: &Index) -> Result<RangeInclusive<u64>> {
     Ok(from..=to)
 }
 
-fn print_candidates(output: &mut Output, address: &str, candidates: &[Candidate], json: bool) -> io::Result<()> {
+fn print_candidates(
+    output: &mut Output,
+    address: &str,
+    candidates: &[Candidate],
+    json: bool,
+) -> io::Result<()> {
     if json {
         let blocks: Vec<_> = candidates.iter().map(|candidate| candidate.block).collect();
-        let certain: Vec<_> = candidates.iter().filter(|candidate| candidate.is_certain).map(|sure| sure.block).collect();
-        return output.json(&json!({ "kind": "address", "address": address, "blocks": blocks, "certain": certain }));
+        let certain: Vec<_> =
+            candidates.iter().filter(|candidate| candidate.is_certain).map(|sure| sure.block).collect();
+        return output
+            .json(&json!({ "kind": "address", "address": address, "blocks": blocks, "certain": certain }));
     }
     candidates.iter().try_for_each(|candidate| {
         let certainty = if candidate.is_certain { "certain" } else { "possible" };
@@ -138,7 +145,10 @@ fn to_json(summary: &Summary, range: &RangeInclusive<u64>, head: &str, spelling:
     };
     // Most readers of JSON round a number past 2^53.
     let (count, amount) = (|count| (count as u64).into(), |amount: u128| amount.to_string().into());
-    let work = summary.work.iter().map(|work| (work.kind.name(), json!({ "summaries": work.summaries, "blocks": work.blocks })));
+    let work = summary
+        .work
+        .iter()
+        .map(|work| (work.kind.name(), json!({ "summaries": work.summaries, "blocks": work.blocks })));
     json!({
         "kind": "summary",
         "from": range.start(),
@@ -173,7 +183,8 @@ fn print(
     spelling: &Spelling,
 ) -> io::Result<()> {
     let bits = |entropy: Estimate| with_bounds(entropy.map(|bits| format!("{bits:.2}"))) + " bits";
-    let work = summary.work.iter().map(|work| format!("{} {}+{}", work.kind.name(), work.summaries, work.blocks));
+    let work =
+        summary.work.iter().map(|work| format!("{} {}+{}", work.kind.name(), work.summaries, work.blocks));
     for (name, value) in [
         ("blocks", format!("{}, from {} to {}", summary.blocks, range.start(), range.end())),
         ("transactions", summary.transactions.to_string()),
@@ -188,7 +199,8 @@ fn print(
     ] {
         writeln!(output, "{name:<22} {value}")?;
     }
-    let degrees = summary.by_degree.iter().map(|(address, degree)| (address.clone(), whole(*degree).map(u128::from)));
+    let degrees =
+        summary.by_degree.iter().map(|(address, degree)| (address.clone(), whole(*degree).map(u128::from)));
     for (title, ranking) in [
         ("senders by count", &summary.senders_by_count),
         ("senders by value", &summary.senders_by_value),

@@ -68,7 +68,8 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
         unknown += block.transactions.iter().filter(|transaction| transaction.senders.is_empty()).count();
         for sender in senders(&block) {
             if spent.insert(sender)? {
-                let spends = suspects.entry(sender.clone()).or_insert(Spends { count: 1, ..Spends::default() });
+                let spends =
+                    suspects.entry(sender.clone()).or_insert(Spends { count: 1, ..Spends::default() });
                 (spends.count, spends.last) = (spends.count + 1, spends.last.max(block.number));
             }
         }

@@ -45,7 +45,9 @@ impl Values {
     pub(super) fn read(&mut self, reader: &mut impl BufRead, pieces: &mut Pieces) -> Result<bool> {
         loop {
             match reader.fill_buf()?.first() {
-                None => return well_formed(self.open_lists == 0, "the JSON ends inside a list").map(|()| false),
+                None => {
+                    return well_formed(self.open_lists == 0, "the JSON ends inside a list").map(|()| false);
+                }
                 Some(b'[') => self.open_lists += 1,
                 Some(b']') if self.open_lists > 0 => {
                     self.open_lists -= 1;
@@ -64,17 +66,21 @@ impl Values {
 
 fn value(reader: &mut impl BufRead) -> Result<Value> {
     let mut limited = reader.take(LONGEST);
-    Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited)).map_err(|error| match error {
-        error if error.is_io() => Error::Io(error.into()),
-        _ if limited.limit() == 0 => Error::malformed("it is over the limit of 64 MiB"),
-        error => Error::malformed(format!("it is not JSON: {error}")),
-    })
+    Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited)).map_err(
+        |error| match error {
+            error if error.is_io() => Error::Io(error.into()),
+            _ if limited.limit() == 0 => Error::malformed("it is over the limit of 64 MiB"),
+            error => Error::malformed(format!("it is not JSON: {error}")),
+        },
+    )
 }
 
 fn parse(value: &Value, pieces: &mut Pieces) -> Result<()> {
     let has = |name| value.get(name).is_some();
     let document = match value {
-        Value::Null => return Err(Error::malformed("it is null, so the node does not have what was asked for")),
+        Value::Null => {
+            return Err(Error::malformed("it is null, so the node does not have what was asked for"));
+        }
         Value::String(_) => return rlp::parse(&whole::<Bytes>(value, "it")?, pieces),
         Value::Array(values) => {
             values.iter().try_for_each(|value| parse(value, pieces))?;
@@ -150,7 +156,8 @@ fn block_in_parts(object: &Value) -> Result<Block> {
 
 fn receipt(object: &Value) -> Result<Receipt> {
     let root = field::<Option<Bytes>>(object, "root")?.filter(|root| !root.is_empty());
-    let root = root.map(|root| B256::try_from(&root[..]).map_err(|_| Error::malformed("`root` is not a hash")));
+    let root =
+        root.map(|root| B256::try_from(&root[..]).map_err(|_| Error::malformed("`root` is not a hash")));
     let status = match field::<Option<U8>>(object, "status")?.map(|status| status.to::<u8>()) {
         Some(2..) => return Err(Error::malformed("`status` is not 0 or 1")),
         status => status.map(|status| Eip658Value::Eip658(status == 1)),
@@ -159,7 +166,9 @@ fn receipt(object: &Value) -> Result<Receipt> {
     let logs = object["logs"].as_array().ok_or_else(|| Error::malformed("a receipt has no `logs`"))?;
     Ok(Receipt {
         transaction_type: field::<Option<U8>>(object, "type")?.map_or(0, |kind| kind.to()),
-        outcome: outcomes.next().ok_or_else(|| Error::malformed("a receipt has no `status` and no `root`"))?,
+        outcome: outcomes
+            .next()
+            .ok_or_else(|| Error::malformed("a receipt has no `status` and no `root`"))?,
         other_outcome: outcomes.next(),
         cumulative_gas_used: field::<U64>(object, "cumulativeGasUsed")?.to(),
         logs: each(logs, "log", |log| whole(log, "it"))?,

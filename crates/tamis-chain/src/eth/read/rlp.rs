@@ -80,7 +80,8 @@ fn is_header(fields: &[&[u8]]) -> bool {
 }
 
 fn decode<T: Decodable>(item: &[u8], name: &str) -> Result<T> {
-    alloy_rlp::decode_exact(item).map_err(|error| Error::malformed(format!("{name} is not sound RLP: {error}")))
+    alloy_rlp::decode_exact(item)
+        .map_err(|error| Error::malformed(format!("{name} is not sound RLP: {error}")))
 }
 
 pub(super) fn list(mut bytes: &[u8]) -> Result<Vec<&[u8]>> {
@@ -113,7 +114,8 @@ pub(super) fn with_body(mut block: Block, body: &[&[u8]]) -> Result<Block> {
         return Err(Error::malformed("the body is not transactions, uncles and withdrawals"));
     };
     let transaction = |item: &[u8]| Transaction { encoded: item.to_vec(), labels: Default::default() };
-    block.transactions = Transactions::Whole(typed_items(transactions)?.into_iter().map(transaction).collect());
+    block.transactions =
+        Transactions::Whole(typed_items(transactions)?.into_iter().map(transaction).collect());
     block.uncles = Uncles::ListHash(keccak256(uncles));
     block.withdrawals = body.get(2).map(|item| decode(item, "a withdrawal")).transpose()?;
     Ok(block)
@@ -134,7 +136,9 @@ fn receipt(bytes: &[u8]) -> Result<Receipt> {
         [kind, outcome, gas, logs] if prefix == 0 && is_number(gas) => {
             (decode(kind, "its type")?, outcome, gas, None, logs)
         }
-        [outcome, gas, bloom, logs] => (prefix, outcome, gas, Some(decode::<Bloom>(bloom, "its bloom")?), logs),
+        [outcome, gas, bloom, logs] => {
+            (prefix, outcome, gas, Some(decode::<Bloom>(bloom, "its bloom")?), logs)
+        }
         _ => return Err(Error::malformed("it is not a block, a header or a receipt")),
     };
     let status: Eip658Value = decode(outcome, "its status")?;
@@ -178,7 +182,8 @@ impl<R: BufRead> Read for HexReader<'_, R> {
                 LONGEST_LINE => return Err(io::Error::other("a line is over the limit of 64 MiB")),
                 _ => line.retain(|byte| !byte.is_ascii_whitespace()),
             }
-            let bytes = hex::decode(line).map_err(|error| io::Error::other(format!("a line is not hex: {error}")))?;
+            let bytes =
+                hex::decode(line).map_err(|error| io::Error::other(format!("a line is not hex: {error}")))?;
             *self.decoded = io::Cursor::new(bytes);
         }
         self.decoded.read(buffer)

@@ -21,8 +21,11 @@ pub(super) fn look_up(root: B256, key: &[u8], nodes: &[Bytes]) -> Result<Option<
         let encoded = match link.as_hash() {
             Some(hash) => {
                 let node = nodes.next().ok_or(Error::Invalid("the proof ends before its path does"))?;
-                let fault =
-                    if is_root { "the proof starts from another root" } else { "a node is not its parent's child" };
+                let fault = if is_root {
+                    "the proof starts from another root"
+                } else {
+                    "a node is not its parent's child"
+                };
                 valid(keccak256(node) == hash, fault)?;
                 &node[..]
             }

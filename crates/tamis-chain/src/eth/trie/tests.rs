@@ -12,7 +12,10 @@ type Entries = BTreeMap<Vec<u8>, Vec<u8>>;
 /// The trie by its definition. Unlike any of Ethereum's, it may have a key that starts another.
 fn slow_root(entries: &Entries) -> B256 {
     let nibbles = |key: &[u8]| key.iter().flat_map(|byte| [byte >> 4, byte & 15]).collect();
-    keccak256(slow_node(&entries.iter().map(|(key, value)| (nibbles(key), &value[..])).collect::<Vec<_>>(), 0))
+    keccak256(slow_node(
+        &entries.iter().map(|(key, value)| (nibbles(key), &value[..])).collect::<Vec<_>>(),
+        0,
+    ))
 }
 
 fn slow_node(entries: &[(Vec<u8>, &[u8])], depth: usize) -> Vec<u8> {
@@ -75,13 +78,16 @@ fn the_standard_vectors_agree() {
         let path = std::path::Path::new(&data).join("ethereum/trie").join(name);
         serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
     };
-    let bytes = |text: &str| text.strip_prefix("0x").map_or(text.into(), |digits| hex::decode(digits).unwrap());
+    let bytes =
+        |text: &str| text.strip_prefix("0x").map_or(text.into(), |digits| hex::decode(digits).unwrap());
     let (mut cases, mut proved) = (0, 0);
     for name in ["trieanyorder.json", "trietest.json", "trietest_secureTrie.json"] {
         for case in read(name).values() {
             let steps: Vec<_> = match &case["in"] {
                 Value::Object(pairs) => pairs.iter().map(|(key, value)| (key.as_str(), value)).collect(),
-                pairs => pairs.as_array().unwrap().iter().map(|at| (at[0].as_str().unwrap(), &at[1])).collect(),
+                pairs => {
+                    pairs.as_array().unwrap().iter().map(|at| (at[0].as_str().unwrap(), &at[1])).collect()
+                }
             };
             let mut entries = Entries::new();
             for (key, value) in steps {
@@ -94,7 +100,9 @@ fn the_standard_vectors_agree() {
             assert_eq!(slow_root(&entries).to_string(), case["root"]);
             cases += 1;
             let keys: Vec<_> = entries.keys().collect();
-            if keys.iter().all(|key| key.len() <= 32) && !keys.windows(2).any(|pair| pair[1].starts_with(pair[0])) {
+            if keys.iter().all(|key| key.len() <= 32)
+                && !keys.windows(2).any(|pair| pair[1].starts_with(pair[0]))
+            {
                 keys.iter().for_each(|key| assert_proves(&entries, key));
                 proved += 1;
             }

@@ -32,10 +32,14 @@ pub(super) fn amount(text: &str) -> Result<Amount> {
     if let Some(digits) = text.strip_prefix("0x") {
         return u128::from_str_radix(digits, 16).map(exact).map_err(|_| too_large());
     }
-    let (digits, exponent) = text.split_once('e').map_or((&text[..], None), |(digits, power)| (digits, Some(power)));
+    let (digits, exponent) =
+        text.split_once('e').map_or((&text[..], None), |(digits, power)| (digits, Some(power)));
     let (whole, fraction) = split_at_point(digits, exponent.is_some())?;
     let digits = whole + fraction;
-    well_formed(!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()), "it is not a number, or is below 0")?;
+    well_formed(
+        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()),
+        "it is not a number, or is below 0",
+    )?;
     let power: i16 = exponent.map_or(Ok(0), str::parse).map_err(|_| too_large())?;
     let significant = digits.trim_end_matches('0');
     let zeros = i64::from(power) + (digits.len() - significant.len()) as i64 - fraction.len() as i64;
@@ -58,7 +62,10 @@ fn split_at_point(text: &str, has_exponent: bool) -> Result<(String, &str)> {
     {
         (whole, fraction) = (&text[..at], &text[at + 1..]);
         let may_be_thousands = fraction.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0";
-        well_formed(has_exponent || !may_be_thousands, "it may be thousands or a fraction; write only digits")?;
+        well_formed(
+            has_exponent || !may_be_thousands,
+            "it may be thousands or a fraction; write only digits",
+        )?;
     }
     let groups: Vec<_> = whole.split(['.', ',', ' ', '_', '\'', '\u{a0}', '\u{202f}']).collect();
     well_formed(groups[1..].iter().all(|group| group.len() == 3), "it is not a number")?;
@@ -77,8 +84,10 @@ pub(super) fn time(text: &str) -> Result<i64> {
         return Ok((seconds * 1000.0).round() as i64);
     }
     let text = text.to_ascii_uppercase().replace('/', "-");
-    let zoned = text.parse::<DateTime<FixedOffset>>().ok().or(DateTime::parse_from_str(&text, "%F %T%.f%#z").ok());
-    let utc = || ["%F %T%.f", "%FT%T%.f"].iter().find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok());
+    let zoned =
+        text.parse::<DateTime<FixedOffset>>().ok().or(DateTime::parse_from_str(&text, "%F %T%.f%#z").ok());
+    let utc =
+        || ["%F %T%.f", "%FT%T%.f"].iter().find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok());
     let has_year_first = text.as_bytes().get(..4).is_some_and(|year| year.iter().all(u8::is_ascii_digit));
     let time = zoned.map(|time| time.to_utc()).or_else(|| Some(utc()?.and_utc())).filter(|_| has_year_first);
     time.map(|time| time.timestamp_millis())
@@ -99,7 +108,8 @@ mod tests {
 
     #[test]
     fn amounts_are_read_in_every_spelling() {
-        let spellings = ["1500000", "0X16E360", "1.5E+6", "1,5e6", "1500000.0", "1,500,000", "1.500.000,00", "1 500 000"];
+        let spellings =
+            ["1500000", "0X16E360", "1.5E+6", "1,5e6", "1500000.0", "1,500,000", "1.500.000,00", "1 500 000"];
         for text in spellings {
             assert_eq!(amount(text).unwrap().units, 1_500_000, "{text}");
         }
@@ -109,7 +119,13 @@ mod tests {
 
     #[test]
     fn doubtful_amounts_are_refused_with_their_cause() {
-        let cases = [("1,500", "thousands"), ("0.5", "fraction"), ("1e39", "128 bits"), ("-4", "below 0"), ("1,23,4", "not a number")];
+        let cases = [
+            ("1,500", "thousands"),
+            ("0.5", "fraction"),
+            ("1e39", "128 bits"),
+            ("-4", "below 0"),
+            ("1,23,4", "not a number"),
+        ];
         for (text, cause) in cases {
             assert!(amount(text).unwrap_err().to_string().contains(cause), "{text}");
         }
@@ -118,9 +134,17 @@ mod tests {
     #[test]
     fn times_are_read_in_every_spelling() {
         let spellings = [
-            "1488769200", "1488769200.0", "1488769200000", "1488769200000000000", "0x58bcd0b0",
-            "2017-03-06 03:00:00", "2017-03-06 03:00:00 UTC", "2017-03-06T04:00:00+01:00",
-            "2017-03-06t03:00:00z", "2017-03-06 03:00:00+00", "2017/03/06 03:00:00.000",
+            "1488769200",
+            "1488769200.0",
+            "1488769200000",
+            "1488769200000000000",
+            "0x58bcd0b0",
+            "2017-03-06 03:00:00",
+            "2017-03-06 03:00:00 UTC",
+            "2017-03-06T04:00:00+01:00",
+            "2017-03-06t03:00:00z",
+            "2017-03-06 03:00:00+00",
+            "2017/03/06 03:00:00.000",
         ];
         for text in spellings {
             assert_eq!(time(text).ok(), Some(1_488_769_200_000), "{text}");

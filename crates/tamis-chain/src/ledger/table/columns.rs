@@ -54,11 +54,14 @@ impl Columns {
     }
 
     fn of(header: ByteRecord) -> Result<Self> {
-        let plain = |name: &[u8]| name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect();
+        let plain = |name: &[u8]| {
+            name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
+        };
         let names: Vec<Vec<u8>> = header.iter().map(plain).collect();
         let mut found = [const { None }; NAMES.len()];
         for (slot, wanted) in found.iter_mut().zip(NAMES) {
-            let Some(first) = wanted.iter().find_map(|wanted| names.iter().position(|name| name == wanted.as_bytes()))
+            let Some(first) =
+                wanted.iter().find_map(|wanted| names.iter().position(|name| name == wanted.as_bytes()))
             else {
                 continue;
             };
@@ -88,7 +91,8 @@ impl Columns {
 
     /// A row that is cut short, or shifted by a stray separator, would be read as another payment.
     pub(super) fn check_width(&self, row: &ByteRecord) -> Result<()> {
-        let filled = |row: &ByteRecord| row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count();
+        let filled =
+            |row: &ByteRecord| row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count();
         let (named, width) = (filled(&self.header), self.header.len());
         if row.len() < named || filled(row) > width {
             return Err(Error::malformed(format!("it has {} cells, and the header has {named}", row.len())));

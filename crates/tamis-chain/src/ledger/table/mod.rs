@@ -29,7 +29,12 @@ pub struct Table<R> {
 }
 
 fn csv_reader<R: Read>(separator: u8, reader: R) -> Reader<R> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).trim(Trim::All).from_reader(reader)
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .from_reader(reader)
 }
 
 impl<R: Read> Table<R> {
@@ -68,7 +73,9 @@ impl<R: Read> Table<R> {
             let has_row = self.reader.read_byte_record(&mut self.row).map_err(io::Error::from)?;
             let line = self.row.position().map_or(0, csv::Position::line);
             let parsed = match has_row {
-                _ if self.reader.get_ref().limit() == 0 => Err(Error::malformed("it is over the limit of 64 MiB")),
+                _ if self.reader.get_ref().limit() == 0 => {
+                    Err(Error::malformed("it is over the limit of 64 MiB"))
+                }
                 false => return Ok(None),
                 true if self.row.as_slice().is_empty() || self.columns.is_header(&self.row) => continue,
                 true => self.parse(),

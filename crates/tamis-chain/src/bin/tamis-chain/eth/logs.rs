@@ -59,7 +59,8 @@ impl Arguments {
         let mut query = LogQuery::default();
         self.address.iter().for_each(|&address| query.add_address(address));
         self.topic.iter().for_each(|&topic| query.add_topic(topic));
-        for (position, topics) in [&self.topic0, &self.topic1, &self.topic2, &self.topic3].iter().enumerate() {
+        for (position, topics) in [&self.topic0, &self.topic1, &self.topic2, &self.topic3].iter().enumerate()
+        {
             topics.iter().try_for_each(|&topic| query.add_topic_at(position, topic))?;
         }
         Ok(query)
@@ -157,14 +158,18 @@ impl Search<'_> {
         // The receipts' own bloom is the header's, unless one of them is wrong; it then misses nothing.
         let bloom = receipts.logs_bloom();
         if let Some(block) = block.filter(|block| *block.logs_bloom() != bloom) {
-            output::warn(format_args!("block {}: its receipts do not give its bloom; run `eth verify`", block.number()));
+            output::warn(format_args!(
+                "block {}: its receipts do not give its bloom; run `eth verify`",
+                block.number()
+            ));
         }
         let (passes, before) = (self.query.passes_bloom(&bloom), self.logs);
         if passes {
             let hashes = block.map(Block::transaction_hashes).unwrap_or_default();
             for mut log in receipts.logs() {
                 if self.query.matches(&log) {
-                    log.transaction_hash = log.transaction_hash.or(hashes.get(log.transaction_index).copied());
+                    log.transaction_hash =
+                        log.transaction_hash.or(hashes.get(log.transaction_index).copied());
                     self.print(&log, number, hash)?;
                 }
             }
@@ -208,7 +213,9 @@ impl Search<'_> {
         candidates.sort_unstable();
         for (number, hash) in &candidates {
             match self.json {
-                true => self.output.json(&json!({ "kind": "candidate", "block": number, "block_hash": hash }))?,
+                true => {
+                    self.output.json(&json!({ "kind": "candidate", "block": number, "block_hash": hash }))?
+                }
                 false => writeln!(self.output, "{number}\tcandidate\t{hash}")?,
             }
         }

@@ -84,9 +84,11 @@ fn make(arguments: &Arguments, which: Which) -> Result<Status> {
     let index = which.position_in(&block)?;
     let proof = match (&arguments.receipts, block.receipts()) {
         _ if arguments.transaction.is_some() => InclusionProof::of_transaction(&block, index),
-        (Some(path), _) => {
-            InclusionProof::of_receipt(&block, &ReceiptsFile::open(path, &ProgressBar::hidden())?.take(&block)?, index)
-        }
+        (Some(path), _) => InclusionProof::of_receipt(
+            &block,
+            &ReceiptsFile::open(path, &ProgressBar::hidden())?.take(&block)?,
+            index,
+        ),
         (None, Some(receipts)) => InclusionProof::of_receipt(&block, receipts, index),
         (None, None) => bail!("a receipt's proof needs all the block's receipts; name them with --receipts"),
     };
@@ -118,7 +120,10 @@ fn check(arguments: &Arguments, json: bool) -> Result<Status> {
                 account(&proof, root.or(proof.stated_root()).with_context(context)?)?
             }
             Document::InclusionProof(proof) => {
-                ensure!(hash.is_some() || root.is_none(), "a transaction's or receipt's proof needs --hash, and not --root");
+                ensure!(
+                    hash.is_some() || root.is_none(),
+                    "a transaction's or receipt's proof needs --hash, and not --root"
+                );
                 inclusion(&proof, hash.unwrap_or(proof.block_hash()))?
             }
             _ => bail!("{name}: it is not a proof; to make one, add --transaction or --receipt"),
@@ -129,7 +134,9 @@ fn check(arguments: &Arguments, json: bool) -> Result<Status> {
     output.flush()?;
     ensure!(proofs > 0, "{name}: it holds no proof");
     if root.or(hash).is_none() {
-        output::warn("the file was checked against the root or hash that it names; compare that with the chain's");
+        output::warn(
+            "the file was checked against the root or hash that it names; compare that with the chain's",
+        );
     }
     Ok(are_valid.into())
 }
@@ -159,7 +166,10 @@ fn account(proof: &AccountProof, root: Hash) -> Result<Value> {
             "storage": account.storage.iter().map(slot).collect::<Value>(),
         })
     });
-    with_outcome(json!({ "kind": "account", "address": to_hex(proof.address()), "state_root": to_hex(root) }), shown)
+    with_outcome(
+        json!({ "kind": "account", "address": to_hex(proof.address()), "state_root": to_hex(root) }),
+        shown,
+    )
 }
 
 fn inclusion(proof: &InclusionProof, hash: Hash) -> Result<Value> {
@@ -176,9 +186,10 @@ fn print(output: &mut Output, report: &Value) -> std::io::Result<()> {
     for (name, value) in report.as_object().into_iter().flatten() {
         let lines = match (name.as_str(), value) {
             ("kind" | "valid", _) | (_, Value::Null) => Vec::new(),
-            ("storage", Value::Array(slots)) => {
-                slots.iter().map(|slot| format!("{} = {}", text(&slot["key"]), text(&slot["value"]))).collect()
-            }
+            ("storage", Value::Array(slots)) => slots
+                .iter()
+                .map(|slot| format!("{} = {}", text(&slot["key"]), text(&slot["value"])))
+                .collect(),
             (_, Value::Array(values)) => values.iter().map(text).collect(),
             (_, value) => vec![text(value)],
         };

@@ -35,7 +35,11 @@ pub(super) struct ReceiptsFile {
 
 impl ReceiptsFile {
     pub(super) fn open(path: &Path, progress: &ProgressBar) -> Result<Self> {
-        Ok(Self { name: input::name(path), documents: Box::new(documents(path, progress)?), early: HashMap::new() })
+        Ok(Self {
+            name: input::name(path),
+            documents: Box::new(documents(path, progress)?),
+            early: HashMap::new(),
+        })
     }
 
     /// The receipts that name `block`, or else the next that name none. If the file has neither,
@@ -46,8 +50,8 @@ impl ReceiptsFile {
             let (owner, receipts) = match self.documents.next().transpose()? {
                 None => break,
                 Some(Document::Receipts(receipts)) => (receipts.block_hash(), receipts),
-                Some(Document::Block(other)) if let Some(receipts) = other.receipts() => {
-                    (Some(other.hash()), receipts.clone())
+                Some(Document::Block(other)) if other.receipts().is_some() => {
+                    (Some(other.hash()), other.receipts().cloned().unwrap_or_default())
                 }
                 Some(_) => bail!("{}: it holds something other than receipts", self.name),
             };

@@ -45,7 +45,9 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
         };
         let receipts = file.as_mut().map(|file| file.take(&block)).transpose()?;
         let mut verdict = block.verify(receipts.as_ref().or(block.receipts()));
-        if previous.is_some_and(|(number, hash)| block.number().checked_sub(1) == Some(number) && block.parent_hash() != hash) {
+        if previous.is_some_and(|(number, hash)| {
+            block.number().checked_sub(1) == Some(number) && block.parent_hash() != hash
+        }) {
             verdict.faults.push("its parent is not the block before it".into());
         }
         if let (Some(hash), None) = (arguments.hash, documents.peek()) {
