@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::median;
 use crate::ledger::Address;
 
 const GAPS: usize = 10;
@@ -24,7 +23,7 @@ impl Rhythm {
         self.gaps[self.count % GAPS] = time.saturating_sub(self.last) as f32 / 1000.0;
         (self.last, self.count) = (time, self.count + 1);
         let mut gaps = self.gaps.map(f64::from);
-        let usual = (self.count >= GAPS).then(|| median(&mut gaps))?;
+        let usual = (self.count >= GAPS).then(|| *gaps.select_nth_unstable_by(GAPS / 2, f64::total_cmp).1)?;
         (gaps.iter().filter(|&gap| (gap - usual).abs() <= TOLERANCE * usual).count() >= ALIKE)
             .then_some(usual)
     }

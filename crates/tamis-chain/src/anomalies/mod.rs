@@ -164,7 +164,3 @@ impl Detector {
         }
     }
 }
-
-fn median(values: &mut [f64]) -> f64 {
-    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
-}

@@ -1,11 +1,8 @@
-//! Finding logs, and the filters that say which blocks to read for them.
+//! Finding logs, and the blocks to read for them.
 
 use alloy_primitives::{Bloom, BloomInput, hex, keccak256};
-use tamis::filter::Ribbon;
-use tamis::prelude::*;
-use tamis::{Hasher, Seed};
 
-use super::{Hash, LogsBloom, Receipts};
+use super::{Hash, LogFilter, LogsBloom, Receipts};
 use crate::error::possible;
 use crate::{Error, Result};
 
@@ -119,7 +116,7 @@ impl LogQuery {
 
     /// Whether a block with this filter may hold a wanted log.
     pub fn passes_filter(&self, filter: &LogFilter) -> bool {
-        filter.0.as_ref().is_none_or(|ribbon| !ribbon.is_empty() && self.passes(|item| ribbon.contains(item)))
+        !filter.is_empty() && self.passes(|item| filter.contains(item))
     }
 
     fn passes(&self, contains: impl Fn(&[u8]) -> bool) -> bool {
@@ -131,42 +128,4 @@ impl LogQuery {
 /// A condition without values is met.
 fn any<T>(values: &[T], holds: impl Fn(&T) -> bool) -> bool {
     values.is_empty() || values.iter().any(holds)
-}
-
-/// What a header could hold in place of its bloom: a ribbon filter of the same addresses and
-/// topics in the same 256 bytes, at the lowest rate that fits.
-#[derive(Clone, Debug)]
-pub struct LogFilter(Option<Ribbon>);
-
-impl LogFilter {
-    /// The filter of the logs in `receipts`. They fix its seed, which so takes no room.
-    pub fn new(receipts: &Receipts) -> Result<Self> {
-        const MOST_BITS: f64 = 32.0;
-        const STEPS: usize = 9;
-        let seed =
-            Seed::from_bytes(bytemuck::cast::<_, [[u8; 16]; 2]>(keccak256(receipts.logs_bloom()).0)[0]);
-        let (hasher, mut digests) = (Hasher::new(seed), Vec::new());
-        for log in receipts.0.iter().flat_map(|receipt| &receipt.logs) {
-            digests.push(hasher.digest(&log.address[..]));
-            digests.extend(log.topics().iter().map(|topic| hasher.digest(topic.0)));
-        }
-        digests.sort_unstable();
-        digests.dedup();
-        let (mut fitting, mut too_many, mut best) = (0.0, MOST_BITS, None);
-        for _ in 0..STEPS {
-            let bits: f64 = (fitting + too_many) / 2.0;
-            let ribbon = Ribbon::from_digests(digests.clone(), (-bits).exp2(), seed)?;
-            if ribbon.size_in_bytes() <= size_of::<LogsBloom>() {
-                (fitting, best) = (bits, Some(ribbon));
-            } else {
-                too_many = bits;
-            }
-        }
-        Ok(Self(best))
-    }
-
-    /// The chance that it passes an address or topic that no log has.
-    pub fn false_positive_rate(&self) -> f64 {
-        self.0.as_ref().map_or(1.0, Filter::false_positive_rate)
-    }
 }

@@ -96,7 +96,7 @@ struct Search<'a> {
     seen: HashMap<Hash, Seen>,
     logs: u64,
     bloom: Cost,
-    ribbon: Cost,
+    ours: Cost,
 }
 
 pub(super) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
@@ -105,9 +105,9 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     input::check_read_once(&named, false)?;
     let paths: Vec<_> = input::files_in(&named).collect::<Result<_>>()?;
     let progress = output::progress_beside_output(&paths);
-    let (seen, bloom, ribbon) = Default::default();
+    let (seen, bloom, ours) = Default::default();
     let (query, output) = (arguments.query()?, Output::new());
-    let mut search = Search { arguments, query, output, json, seen, logs: 0, bloom, ribbon };
+    let mut search = Search { arguments, query, output, json, seen, logs: 0, bloom, ours };
     let mut latest: Option<Box<Block>> = None;
     for path in &paths {
         for document in documents(path, &progress)? {
@@ -175,7 +175,7 @@ impl Search<'_> {
             }
         }
         self.bloom.count(passes, self.logs > before);
-        self.ribbon.count(self.query.passes_filter(&LogFilter::new(receipts)?), self.logs > before);
+        self.ours.count(self.query.passes_filter(&LogFilter::new(receipts)), self.logs > before);
         Ok(())
     }
 
@@ -219,7 +219,7 @@ impl Search<'_> {
                 false => writeln!(self.output, "{number}\tcandidate\t{hash}")?,
             }
         }
-        let (logs, unread, bloom, ribbon) = (self.logs, candidates.len() as u64, &self.bloom, &self.ribbon);
+        let (logs, unread, bloom, ours) = (self.logs, candidates.len() as u64, &self.bloom, &self.ours);
         let (blocks, skipped) = (bloom.skipped + bloom.read + ruled_out + unread, bloom.skipped + ruled_out);
         if self.json {
             self.output.json(&json!({
@@ -230,15 +230,15 @@ impl Search<'_> {
                 "candidates": unread,
                 "read": bloom.read,
                 "read_in_vain": bloom.read_in_vain,
-                "ribbon": { "read": ribbon.read, "read_in_vain": ribbon.read_in_vain },
+                "ours": { "read": ours.read, "read_in_vain": ours.read_in_vain },
             }))?;
         }
         self.output.flush()?;
         if !self.json {
             output::note(format_args!(
                 "logs {logs}; blocks {blocks}, skipped {skipped}, without receipts {unread}, read {}, in vain {} \
-                 (a ribbon filter of equal size: read {}, in vain {})",
-                bloom.read, bloom.read_in_vain, ribbon.read, ribbon.read_in_vain
+                 (our filter of equal size: read {}, in vain {})",
+                bloom.read, bloom.read_in_vain, ours.read, ours.read_in_vain
             ));
         }
         Ok((logs + unread > 0).into())
