@@ -1,13 +1,81 @@
-//! Opening the files of blocks that users name.
+//! Opening the blocks, pools and proofs that users name.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
-use bitcoin::Block;
+use anyhow::{Context, Result, anyhow, ensure};
+use bitcoin::{Block, BlockHash, Transaction};
 use indicatif::ProgressBar;
-use tamis_chain::btc::Error;
 use tamis_chain::btc::read::Blocks;
-use tamis_terminal::input;
+use tamis_chain::btc::{self, Error};
+use tamis_terminal::{input, output};
+
+use super::values;
+
+#[derive(clap::Args)]
+pub(super) struct OneBlock {
+    /// The block [default: standard input]
+    #[arg(value_name = "BLOCK", default_value = "-", hide_default_value = true)]
+    pub(super) path: PathBuf,
+
+    /// The block to take from a file of several
+    #[arg(long, value_parser = values::hash::<BlockHash>)]
+    pub(super) hash: Option<BlockHash>,
+}
+
+impl OneBlock {
+    /// The block, if it is valid.
+    pub(super) fn read(&self) -> Result<Block> {
+        let (name, mut chosen) = (input::name(&self.path), None);
+        for_each_block(&self.path, &output::progress(std::slice::from_ref(&self.path)), |block| {
+            let is_settled = chosen.is_none() || self.hash.is_some();
+            ensure!(is_settled, "{name}: it holds several blocks; choose one with --hash");
+            if self.hash.is_none_or(|hash| hash == block.block_hash()) {
+                chosen.get_or_insert(block);
+            }
+            Ok(())
+        })?;
+        let block =
+            chosen.with_context(|| format!("{name}: no block in it has the hash that --hash gives"))?;
+        check(&block).context(name).map(|()| block)
+    }
+}
+
+/// Fails with [`Error::Block`] unless `block` is valid.
+fn check(block: &Block) -> btc::Result<()> {
+    btc::verify::block(block).faults.first().map_or(Ok(()), |&fault| Err(Error::Block(fault)))
+}
+
+pub(super) fn check_read_once<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    input::check_read_once(&Vec::from_iter(paths.into_iter().cloned()), false)
+}
+
+/// `paths`, or standard input, with each folder replaced by its `blk*.dat` files in name order.
+pub(crate) fn block_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in input::or_standard_input(paths) {
+        let before = files.len();
+        for file in input::files_in(std::slice::from_ref(&path)) {
+            files.extend(Some(file?).filter(|file| *file == path || is_a_nodes(file)));
+        }
+        ensure!(files.len() > before, "{}: the folder has no blk*.dat; name the files", input::name(&path));
+    }
+    input::check_read_once(&files, false).map(|()| files)
+}
+
+fn is_a_nodes(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"blk"))
+}
+
+pub(super) fn pool(path: &Path) -> Result<Vec<Transaction>> {
+    let read = || btc::read::pool(input::open_text(path, &output::progress(&[path.into()]))?);
+    read().with_context(|| input::name(path))
+}
+
+/// What `decode` makes of the one filter or proof in `path`.
+pub(super) fn message<T>(path: &Path, decode: impl FnOnce(&[u8]) -> btc::Result<T>) -> Result<T> {
+    let read = || decode(&btc::read::message(input::open_text(path, &ProgressBar::hidden())?)?);
+    read().with_context(|| input::name(path))
+}
 
 /// Gives `visit` each block of `path`, in the file's order.
 pub(crate) fn for_each_block(
@@ -15,15 +83,14 @@ pub(crate) fn for_each_block(
     progress: &ProgressBar,
     mut visit: impl FnMut(Block) -> Result<()>,
 ) -> Result<()> {
-    let is_a_nodes = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"blk"));
-    let key = if is_a_nodes { xor_key(&path.with_file_name("xor.dat"))? } else { None };
+    let key = if is_a_nodes(path) { xor_key(&path.with_file_name("xor.dat"))? } else { None };
     // Obfuscated bytes may start like a byte-order mark.
     let stream =
         if key.is_some() { input::open_bytes(path, progress) } else { input::open_text(path, progress) };
     let stream = stream.with_context(|| input::name(path))?;
     for (index, block) in Blocks::with_xor_key(stream, key.unwrap_or_default()).enumerate() {
         let explain = |error| match error {
-            Error::Malformed(_) if is_a_nodes && index == 0 => {
+            Error::Malformed(_) if is_a_nodes(path) && index == 0 => {
                 anyhow!("{error}; if the node obfuscates its blocks, its xor.dat must be beside the file")
             }
             error => error.into(),

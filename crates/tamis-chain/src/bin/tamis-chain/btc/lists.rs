@@ -1,0 +1,25 @@
+//! Files with one script or address on each line.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tamis_terminal::{input, output};
+
+/// What `parse` makes of each line but blank ones and `#` comments.
+pub(super) fn read<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
+    let (mut values, mut number) = (Vec::new(), 0u64);
+    input::for_each_batch_of_lines(path, &output::progress(&[path.into()]), |lines| {
+        for line in lines {
+            number += 1;
+            let place = || format!("{}: line {number}", input::name(path));
+            input::refuse_bare_returns(line).with_context(place)?;
+            let text = String::from_utf8_lossy(line);
+            let text = text.split('#').next().unwrap_or_default().trim();
+            if !text.is_empty() {
+                values.push(parse(text).with_context(place)?);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(values)
+}
