@@ -1,0 +1,12 @@
+//! Bitcoin, from the library and from the command.
+
+#[cfg(feature = "command")]
+mod command;
+mod filter;
+mod privacy;
+mod read;
+mod relay;
+mod retrieval;
+mod spv;
+mod support;
+mod verify;
