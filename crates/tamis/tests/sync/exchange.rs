@@ -127,6 +127,15 @@ fn graphenes_second_protocol_recovers_what_the_pool_lacks() {
 }
 
 #[test]
+fn graphene_stays_cheap_when_the_pool_lacks_only_a_few() {
+    for lacking in [15, 25, 40] {
+        let (pool, block) = (items(lacking..4000, 40), items(0..2000, 40));
+        let outcomes: Vec<_> = (0..20).map(|trial| graphene(&pool, &block, trial)).collect();
+        assert!(outcomes.iter().filter(|outcome| outcome.overhead < 4 * 2000).count() >= 19, "{outcomes:?}");
+    }
+}
+
+#[test]
 fn damaged_messages_give_an_error_or_the_right_answer() {
     let mut random = StdRng::seed_from_u64(2);
     let (ours, mut errors, mut successes) = (items(0..300, 20), 0, 0);

@@ -230,8 +230,7 @@ impl<'a, I: AsRef<[u8]>> Client<'a, I> {
             return self.settle(set, only_here, only_there);
         }
         let (theirs, passed, rate) = (self.theirs.items as f64, candidates.len() as f64, screen.rate());
-        // Of those that passed, about `rate` of the rest of our set did so by chance.
-        let held = if rate < 0.5 { (passed - rate * set.len() as f64) / (1.0 - rate) } else { passed / 2.0 };
+        let held = graphene::members_among(passed, set.len() as f64, rate).unwrap_or(passed / 2.0);
         let mut request = Vec::new();
         put_number(&mut request, candidates.len() as u64);
         Screen::new(&candidates, (theirs - held).clamp(theirs / 100.0, theirs), 0.0, ROUNDS[1])

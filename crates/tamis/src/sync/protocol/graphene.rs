@@ -78,12 +78,24 @@ impl Screen {
     }
 }
 
+/// How many of the `passed` are members, when a screen of this `rate` has tested `tested` items. A
+/// screen that passes half of all strangers says too little.
+pub(super) fn members_among(passed: f64, tested: f64, rate: f64) -> Option<f64> {
+    (rate < 0.5).then(|| (passed - rate * tested) / (1.0 - rate))
+}
+
 /// The rounds of the three screens: the server's, the client's, and the server's second.
 pub(super) const ROUNDS: [u64; 3] = [0, 1, 2];
 
 /// A screen and a table of `members`, for a peer that holds `strangers` other items and all but
-/// about `lacking` of these.
-pub(super) fn summary(members: &[Hash], strangers: f64, lacking: f64, round: u64, seed: Seed) -> Vec<u8> {
+/// about `lacking` of these. The screen's rate comes with them.
+pub(super) fn summary(
+    members: &[Hash],
+    strangers: f64,
+    lacking: f64,
+    round: u64,
+    seed: Seed,
+) -> (Vec<u8>, f64) {
     let screen = Screen::new(members, strangers, lacking, round);
     let expected = (strangers * screen.rate() + lacking).min(members.len() as f64 + 64.0);
     let table = Iblt::with_seed(table_capacity(expected) as usize, 0, seed);
@@ -92,5 +104,5 @@ pub(super) fn summary(members: &[Hash], strangers: f64, lacking: f64, round: u64
     let mut bytes = Vec::new();
     screen.put(&mut bytes);
     table.put(&mut bytes);
-    bytes
+    (bytes, screen.rate())
 }

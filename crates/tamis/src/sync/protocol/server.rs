@@ -25,6 +25,8 @@ struct Session {
     set: Set,
     encoder: Option<RatelessEncoder>,
     batches: usize,
+    /// The client's number of items, and the rate of the screen that it was sent for them.
+    screened: (f64, f64),
     /// The requests that may still come, with their longest bodies. Only symbols may come twice.
     allowed: Vec<(Tag, u64)>,
 }
@@ -56,11 +58,11 @@ impl<'a, I: AsRef<[u8]>> Server<'a, I> {
             (Tag::Graphene, number),
             (Tag::Recover, graphene::longest_message(items)),
         ];
-        Ok(Session { keys, set, encoder: None, batches: 0, allowed })
+        Ok(Session { keys, set, encoder: None, batches: 0, screened: (0.0, 1.0), allowed })
     }
 
     fn answer(&mut self, session: &mut Session, tag: Tag, mut request: Cursor<'_>) -> Result<()> {
-        let Session { keys, set, encoder, batches, allowed } = session;
+        let Session { keys, set, encoder, batches, screened, allowed } = session;
         *batches += usize::from(tag == Tag::Symbols);
         allowed.retain(|&(other, _)| other != tag || tag == Tag::Symbols && *batches < MOST_BATCHES);
         match tag {
@@ -80,8 +82,11 @@ impl<'a, I: AsRef<[u8]>> Server<'a, I> {
             Tag::Fetch => self.send_items(set, request.ids()?.filter_map(|id| set.rank_of(id))),
             Tag::Items => self.send_items(set, 0..set.len()),
             Tag::Graphene => {
-                let strangers = request.number()?.saturating_sub(set.len() as u64) as f64;
-                self.frames.send(tag, &graphene::summary(&set.hashes, strangers, 0.0, ROUNDS[0], keys.seed));
+                let tested = request.number()?;
+                let strangers = tested.saturating_sub(set.len() as u64) as f64;
+                let (summary, rate) = graphene::summary(&set.hashes, strangers, 0.0, ROUNDS[0], keys.seed);
+                *screened = (tested as f64, rate);
+                self.frames.send(tag, &summary);
             }
             Tag::Recover => {
                 let (candidates, screen) = (request.number()? as f64, Screen::read(&mut request, ROUNDS[1])?);
@@ -89,11 +94,16 @@ impl<'a, I: AsRef<[u8]>> Server<'a, I> {
                     (0..set.len()).partition(|&rank| screen.passes(set.hashes[rank]));
                 // For each item that the client's screen showed it to lack, this many slipped through.
                 let odds = screen.rate() / (1.0 - screen.rate());
-                let lacking = ((failed.len() + 1) as f64 * odds).min(passed.len() as f64);
+                // A client that lacks few sends no screen, and then only its count of candidates tells.
+                let held = graphene::members_among(candidates, screened.0, screened.1);
+                let surely_held = held.map_or(0.0, |held| held - 3.0 * (candidates - held).max(0.0).sqrt());
+                let most = (passed.len() as f64 - surely_held.max(0.0)).max(0.0);
+                let lacking = ((failed.len() + 1) as f64 * odds).min(most);
                 let strangers = (candidates - passed.len() as f64 + lacking).max(0.0);
                 let passed: Vec<_> = passed.into_iter().map(|rank| set.hashes[rank]).collect();
                 self.send_items(set, failed.into_iter());
-                self.frames.send(tag, &graphene::summary(&passed, strangers, lacking, ROUNDS[2], keys.seed));
+                self.frames
+                    .send(tag, &graphene::summary(&passed, strangers, lacking, ROUNDS[2], keys.seed).0);
             }
             Tag::Hello => unreachable!("a session does not allow a second hello"),
         }
