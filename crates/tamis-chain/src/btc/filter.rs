@@ -33,6 +33,13 @@ pub struct BlockFilter {
     key: (u64, u64),
     /// In rising order.
     values: Vec<u64>,
+    /// A bit for each run of 2^14 values, set if one is present. It spares 98% of strangers the search.
+    occupied: Vec<u64>,
+}
+
+/// A value's word and bit in [`BlockFilter::occupied`].
+fn run_of(value: u64) -> (usize, u64) {
+    ((value >> 20) as usize, 1 << ((value >> 14) % 64))
 }
 
 fn hash((low, high): (u64, u64), script: &Script) -> u64 {
@@ -55,7 +62,13 @@ impl BlockFilter {
             scripts.filter(|script| !script.is_empty()).map(|script| (hash(key, script), script)).collect();
         hashed.sort_unstable();
         hashed.dedup();
-        Self { key, values: hashed.iter().map(|&(hash, _)| reduce(hash, hashed.len())).collect() }
+        Self::from_values(key, hashed.iter().map(|&(hash, _)| reduce(hash, hashed.len())).collect())
+    }
+
+    fn from_values(key: (u64, u64), values: Vec<u64>) -> Self {
+        let mut occupied = vec![0; run_of(values.len() as u64 * INVERSE_RATE).0 + 1];
+        values.iter().map(|&value| run_of(value)).for_each(|(word, bit)| occupied[word] |= bit);
+        Self { key, values, occupied }
     }
 
     /// Reads the filter that a node made for the block `block_hash`.
@@ -71,7 +84,7 @@ impl BlockFilter {
         let values = (0..count).map(next).collect();
         well_formed(reader.is_at_end(), "the filter is cut short, or has bytes left over")?;
         well_formed(value < (count * INVERSE_RATE).max(1), "the filter has a value out of its range")?;
-        Ok(Self { key: sip_key(block_hash.as_byte_array()), values })
+        Ok(Self::from_values(sip_key(block_hash.as_byte_array()), values))
     }
 
     /// The filter as nodes send it.
@@ -87,7 +100,9 @@ impl BlockFilter {
 
     /// Whether the block may pay or spend `script`.
     pub fn contains(&self, script: &Script) -> bool {
-        self.values.binary_search(&reduce(hash(self.key, script), self.len())).is_ok()
+        let value = reduce(hash(self.key, script), self.len());
+        let (word, bit) = run_of(value);
+        self.occupied[word] & bit != 0 && self.values.binary_search(&value).is_ok()
     }
 
     /// The number of distinct scripts.
