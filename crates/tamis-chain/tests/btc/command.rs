@@ -162,6 +162,10 @@ fn lists_are_read_as_people_save_them() {
     assert!(folder.run("filter block.hex --spent short.txt", 0).errors.contains("23 scripts for 24 inputs"));
     folder.write("long.txt", format!("{spent}51"));
     folder.refuses("filter block.hex --spent long.txt", "25 distinct scripts");
+    folder.write("empty.txt", "");
+    folder.refuses("filter block.hex --spent empty.txt", "it is empty");
+    folder.write("ids.txt", EXAMPLE_HASH);
+    folder.refuses("relay block.hex --pool ids.txt", "not ids");
     folder.refuses("filter block.hex", "--spent");
     folder.refuses("filter --spent -", "only once");
     folder.write("typo.txt", folder.read("wallet.txt").replacen('\n', "\nx", 1));

@@ -85,7 +85,9 @@ fn spent_scripts(arguments: &Arguments, block: &Block) -> Result<Vec<ScriptBuf>>
         ensure!(inputs == 0, "the block has {inputs} inputs; give the scripts that they spend with --spent");
         return Ok(Vec::new());
     };
-    let (name, spent) = (input::name(path), lists::read(path, values::script)?);
+    // A blank line may be an empty script, which no filter holds.
+    let (name, (spent, lines)) = (input::name(path), lists::read_and_count(path, values::script)?);
+    ensure!(lines > 0 || inputs == 0, "{name}: it is empty, and the block has {inputs} inputs");
     let distinct = HashSet::<&ScriptBuf>::from_iter(&spent).len();
     ensure!(
         distinct <= inputs,

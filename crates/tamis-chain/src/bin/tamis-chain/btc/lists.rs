@@ -6,8 +6,16 @@ use anyhow::{Context, Result};
 use tamis_terminal::{input, output};
 
 /// What `parse` makes of each line but blank ones and `#` comments.
-pub(super) fn read<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
-    let (mut values, mut number) = (Vec::new(), 0u64);
+pub(super) fn read<T>(path: &Path, parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
+    read_and_count(path, parse).map(|(values, _)| values)
+}
+
+/// As [`read`], with the number of all the lines.
+pub(super) fn read_and_count<T>(
+    path: &Path,
+    mut parse: impl FnMut(&str) -> Result<T>,
+) -> Result<(Vec<T>, usize)> {
+    let (mut values, mut number) = (Vec::new(), 0);
     input::for_each_batch_of_lines(path, &output::progress(&[path.into()]), |lines| {
         for line in lines {
             number += 1;
@@ -21,5 +29,5 @@ pub(super) fn read<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T>) -> 
         }
         Ok(())
     })?;
-    Ok(values)
+    Ok((values, number))
 }
