@@ -70,7 +70,9 @@ impl System {
         let mut values = vec![0; self.0.len()];
         for (first, row) in self.0.iter().enumerate().rev() {
             if let Some((terms, sums)) = row {
-                values[first] = ones(terms).map_while(|unknown| values.get(unknown)).fold(*sums, |sum, value| sum ^ value);
+                values[first] = ones(terms)
+                    .map_while(|unknown| values.get(unknown))
+                    .fold(*sums, |sum, value| sum ^ value);
             }
         }
         values
@@ -115,10 +117,12 @@ impl LogFilter {
             let fits = |equation: &Equation| system.add(equation.terms, low_bits(equation.sums, solutions));
             equations.iter().all(fits).then(|| (unknowns, system.solve()))
         };
-        let (unknowns, whole) = (equations.len()..=TABLE_BITS).find_map(solve).unwrap_or((TABLE_BITS + 1, Vec::new()));
+        let (unknowns, whole) =
+            (equations.len()..=TABLE_BITS).find_map(solve).unwrap_or((TABLE_BITS + 1, Vec::new()));
         let (solutions, short_unknowns) = shape(unknowns);
         let mut short = System(vec![None; short_unknowns]);
-        let refused = equations.iter().find(|equation| !short.add(equation.terms, u32::from(equation.short_sum & 1)));
+        let refused =
+            equations.iter().find(|equation| !short.add(equation.terms, u32::from(equation.short_sum & 1)));
 
         let mut bytes = [0; BYTES];
         bytes[..2].copy_from_slice(&(unknowns as u16).to_le_bytes());
@@ -185,7 +189,10 @@ mod tests {
             assert!((0..count).all(|item| filter.contains(&item.to_le_bytes())), "{count}");
             let strangers = (count..count + 10_000).filter(|item| filter.contains(&item.to_le_bytes()));
             let (passed, expected) = (strangers.count() as f64, 10_000.0 * filter.false_positive_rate());
-            assert!((passed - expected).abs() <= 4.0 * expected.sqrt() + 0.5, "{count}: {passed} for {expected}");
+            assert!(
+                (passed - expected).abs() <= 4.0 * expected.sqrt() + 0.5,
+                "{count}: {passed} for {expected}"
+            );
             let least = 0.5f64.powf(2048.0 / f64::from(count));
             assert!(count < 300 || filter.false_positive_rate() < 1.25 * least, "{count}");
         }
