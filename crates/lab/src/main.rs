@@ -50,6 +50,7 @@ enum Experiment {
     Firewall,
     /// Wrong routers and storage for each scheme of traceback, on 1,000 routers
     Trace,
+    /// Relay, block filters, the index, fair selection and learned interests, on real and generated blocks
     Chain(chain::Arguments),
     Mail(mail::Arguments),
     Mesh(mesh::Arguments),

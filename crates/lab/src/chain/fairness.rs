@@ -35,7 +35,8 @@ fn round(rules: &Rules, conduct: Conduct, random: &mut StdRng) -> Result<Outcome
     let (salt, beacon) = random.random();
     let pending: Vec<Id> = (0..PENDING).map(|_| random.random()).collect();
     let (own, others) = pending.split_at(OWN);
-    let mut sample = |ids: &[Id], share| ids.iter().copied().filter(|_| random.random_bool(share)).collect::<Vec<_>>();
+    let mut sample =
+        |ids: &[Id], share| ids.iter().copied().filter(|_| random.random_bool(share)).collect::<Vec<_>>();
     let shown = if let Conduct::Hides(share) = conduct { 1.0 - share } else { 1.0 };
     let pool = Pool::declare(rules, &salt, &[own, &sample(others, HEARD * shown)].concat())?;
     let mut chosen = pool.propose(&beacon)?.transactions().to_vec();
@@ -69,7 +70,8 @@ pub(super) fn run() -> Result<()> {
         ("hides 8%", Conduct::Hides(0.08)),
         ("hides 12%", Conduct::Hides(0.12)),
     ] {
-        let outcomes: Vec<_> = (0..ROUNDS).map(|_| round(&rules, conduct, &mut random)).collect::<Result<_>>()?;
+        let outcomes: Vec<_> =
+            (0..ROUNDS).map(|_| round(&rules, conduct, &mut random)).collect::<Result<_>>()?;
         let mean = |of: fn(&Outcome) -> usize| outcomes.iter().map(of).sum::<usize>() as f64 / ROUNDS as f64;
         rows.push([
             name.into(),
@@ -82,7 +84,13 @@ pub(super) fn run() -> Result<()> {
     let title = format!(
         "Fair selection: {ROUNDS} rounds, {PENDING} pending of which {OWN} are the proposer's, blocks of {BLOCK}"
     );
-    let header = ["the proposer", "refused by one checker", "by any of three", "its own in the block", "bytes declared"];
+    let header = [
+        "the proposer",
+        "refused by one checker",
+        "by any of three",
+        "its own in the block",
+        "bytes declared",
+    ];
     report::table(&title, &header, rows);
     Ok(())
 }

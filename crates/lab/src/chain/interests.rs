@@ -20,7 +20,8 @@ pub(super) fn run() -> Result<()> {
     real.shuffle(&mut random);
     let (wanted, traffic) = real.split_at(2000);
     let mut generated = |count: usize, zeros: usize| -> Vec<_> {
-        let address = |_| Address::ethereum(std::array::from_fn(|at| if at < zeros { 0 } else { random.random() }));
+        let address =
+            |_| Address::ethereum(std::array::from_fn(|at| if at < zeros { 0 } else { random.random() }));
         (0..count).map(address).collect()
     };
     let strangers = generated(200_000, 0);
@@ -32,7 +33,8 @@ pub(super) fn run() -> Result<()> {
     ];
     let mut rows = Vec::new();
     for (name, wanted) in clients {
-        let (interests, gain) = Interests::learn_with_seed(&wanted, traffic, RATE, Seed::from_bytes([1; 16]))?;
+        let (interests, gain) =
+            Interests::learn_with_seed(&wanted, traffic, RATE, Seed::from_bytes([1; 16]))?;
         let passed = strangers.iter().filter(|address| interests.contains(address)).count();
         rows.push([
             format!("{}, {name}", wanted.len()),
@@ -42,7 +44,10 @@ pub(super) fn run() -> Result<()> {
             format!("{:.4}", passed as f64 / strangers.len() as f64),
         ]);
     }
-    let title = format!("A light client's filter at a rate of {RATE}, learned against {} real addresses", traffic.len());
+    let title = format!(
+        "A light client's filter at a rate of {RATE}, learned against {} real addresses",
+        traffic.len()
+    );
     report::table(&title, &["addresses", "plain, bytes", "with a model", "chosen", "measured rate"], rows);
     Ok(())
 }

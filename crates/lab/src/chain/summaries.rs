@@ -43,7 +43,11 @@ fn sums<'a>(weights: impl Iterator<Item = (&'a Address, u128)>) -> Sums<'a> {
 fn exact_places(ranking: &Ranking<u128>, truth: &Sums<'_>) -> usize {
     let mut counts: Vec<_> = truth.values().collect();
     counts.sort_unstable_by(|a, b| b.cmp(a));
-    ranking.iter().zip(counts).filter(|((address, count), due)| count.value == **due && truth[address] == **due).count()
+    ranking
+        .iter()
+        .zip(counts)
+        .filter(|((address, count), due)| count.value == **due && truth[address] == **due)
+        .count()
 }
 
 fn entropy(counts: &Sums<'_>) -> f64 {
@@ -57,7 +61,8 @@ pub(super) fn accuracy() -> Result<()> {
     let sent = || all().map(|paid| (&paid.senders[0], paid.value));
     let received = || all().flat_map(|paid| &paid.receivers).map(|(address, value)| (address, *value));
     let pairs = all().filter_map(|paid| Some((&paid.senders[0], &paid.receivers.first()?.0)));
-    let pairs: HashSet<_> = pairs.filter(|(from, to)| from != to).flat_map(|(from, to)| [(from, to), (to, from)]).collect();
+    let pairs: HashSet<_> =
+        pairs.filter(|(from, to)| from != to).flat_map(|(from, to)| [(from, to), (to, from)]).collect();
     let truths = [
         ("senders by count", sums(sent().map(|(address, _)| (address, 1)))),
         ("senders by value", sums(sent())),
@@ -77,7 +82,8 @@ pub(super) fn accuracy() -> Result<()> {
     let (mut fewest, mut worst, mut bounded) = ([usize::MAX; 5], [0f64; 5], [0; 5]);
     for seed in 0..SEEDS {
         let summary = build(&folder.path().join("real"), seed, blocks.clone())?.query(0..=u64::MAX, 10)?;
-        let whole = |(address, degree): (Address, Estimate)| (address, degree.map(|degree| degree.round() as u128));
+        let whole =
+            |(address, degree): (Address, Estimate)| (address, degree.map(|degree| degree.round() as u128));
         let rankings = [
             summary.senders_by_count,
             summary.senders_by_value,
@@ -99,7 +105,10 @@ pub(super) fn accuracy() -> Result<()> {
             bounded[at] += u8::from((estimate.lower..=estimate.upper).contains(&truth));
         }
     }
-    let ranked = truths.iter().zip(fewest).map(|((name, _), exact)| [name.to_string(), format!("{exact} of 10 exact")]);
+    let ranked = truths
+        .iter()
+        .zip(fewest)
+        .map(|((name, _), exact)| [name.to_string(), format!("{exact} of 10 exact")]);
     let estimated = (0..5).map(|at| {
         [measures[at].0.into(), format!("{:.2}% off; within its bounds {} times", worst[at], bounded[at])]
     });
@@ -133,7 +142,9 @@ pub(super) fn speed(transactions: u64) -> Result<()> {
     let (seconds, bytes) = (started.elapsed().as_secs_f64(), index.size_in_bytes() / index.transactions());
 
     let (mut random, mut rows) = (StdRng::seed_from_u64(2), Vec::new());
-    for length in std::iter::successors(Some(blocks * 9 / 10), |length| Some(length / 3)).take_while(|&length| length > 100) {
+    for length in std::iter::successors(Some(blocks * 9 / 10), |length| Some(length / 3))
+        .take_while(|&length| length > 100)
+    {
         let (mut query_seconds, mut merged) = (0.0, 0);
         for _ in 0..QUERIES {
             let from = random.random_range(0..blocks - length);
@@ -143,13 +154,16 @@ pub(super) fn speed(transactions: u64) -> Result<()> {
             merged += summary.work.iter().map(|work| work.summaries).sum::<u64>();
         }
         let exact_seconds = counting_seconds(length);
-        rows.insert(0, [
-            length.to_string(),
-            format!("{:.1}", merged as f64 / QUERIES as f64),
-            format!("{:.0}", 1e3 * query_seconds),
-            format!("{:.0}", 1e3 * exact_seconds),
-            format!("{:.1}x", exact_seconds / query_seconds),
-        ]);
+        rows.insert(
+            0,
+            [
+                length.to_string(),
+                format!("{:.1}", merged as f64 / QUERIES as f64),
+                format!("{:.0}", 1e3 * query_seconds),
+                format!("{:.0}", 1e3 * exact_seconds),
+                format!("{:.1}x", exact_seconds / query_seconds),
+            ],
+        );
     }
     let title = format!(
         "Queries of {} generated transactions, indexed in {seconds:.0} s at {bytes} bytes each; mean of {QUERIES}",

@@ -200,6 +200,6 @@ mod tests {
 
     #[test]
     fn the_encoding_is_fixed() {
-        assert_eq!(&blake3::hash(filter_of(300).as_bytes()).to_hex()[..16], "KNOWN");
+        assert_eq!(&blake3::hash(filter_of(300).as_bytes()).to_hex()[..16], "092e715b6b129f1f");
     }
 }

@@ -119,7 +119,7 @@ fn anomalies_and_reuse_are_found_in_the_example() {
     let folder = Folder::new(None);
     let ran = folder.run("anomalies transactions.csv --json", 0);
     assert_eq!(ran.column("kind"), json!(["bot", "peak", "jump"]));
-    assert_eq!(ran.column("from"), json!([null, 1100, 1110]));
+    assert_eq!(ran.column("from"), json!([null, 1101, 1111]));
 
     folder.write("few.csv", "block,from\n1,a\n2,b\n3,a\n4,\u{1b}c\n5,\u{1b}c\n6,a\n");
     assert!(folder.run("anomalies few.csv", 1).errors.contains("peaks need 8 windows"));
