@@ -1,0 +1,129 @@
+//! Checking a message against threat lists.
+
+use std::collections::HashSet;
+
+use mail_parser::parsers::MessageStream;
+use mail_parser::{HeaderName, MimeHeaders, PartType};
+use sha2::Digest;
+use tamis_lists::{Certainty, IndicatorType, Scanner};
+
+use crate::Message;
+use crate::message::text_of;
+
+/// Where in a message an indicator was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Place {
+    /// `From`, `Sender`, `Reply-To`, `Return-Path` or the mbox's `From ` line.
+    Sender,
+    /// `Received` or `X-Originating-IP`.
+    Relay,
+    /// The subject, or the text or markup of any part.
+    Link,
+    /// The MD5, SHA-1 or SHA-256 hash of an attachment.
+    Attachment,
+}
+
+impl Place {
+    /// The name used in reports and JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sender => "sender",
+            Self::Relay => "relay",
+            Self::Link => "link",
+            Self::Attachment => "attachment",
+        }
+    }
+}
+
+/// An entry of a list that a message matches.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Listing<'a> {
+    /// Where it was.
+    pub place: Place,
+    /// What matched, as the message spells it.
+    pub text: String,
+    /// The entry in canonical form.
+    pub indicator: String,
+    /// The type of the entry.
+    pub indicator_type: IndicatorType,
+    /// The names of the lists that hold it.
+    pub lists: Vec<&'a str>,
+    /// Whether that is known, or only a filter's word.
+    pub certainty: Certainty,
+}
+
+/// Each entry that `message` matches by the scanner's rules, once for each place.
+pub fn listed<'a>(message: &Message<'_>, scanner: &mut Scanner<'a>) -> Vec<Listing<'a>> {
+    let mut text = Vec::new();
+    let gatherers: [(Place, Gatherer); 4] =
+        [(Place::Sender, senders), (Place::Relay, relays), (Place::Link, links), (Place::Attachment, hashes)];
+    let ends = gatherers.map(|(place, gather)| {
+        gather(message, &mut |line| {
+            text.extend_from_slice(line);
+            text.push(b'\n');
+        });
+        (place, text.len())
+    });
+    let mut seen = HashSet::new();
+    let listings = scanner.hits(&text).map(|hit| Listing {
+        place: ends[ends.partition_point(|&(_, end)| end <= hit.start)].0,
+        text: String::from_utf8_lossy(&text[hit.start..hit.end]).into(),
+        indicator: hit.indicator,
+        indicator_type: hit.indicator_type,
+        lists: hit.lists,
+        certainty: hit.certainty,
+    });
+    listings.filter(|listing| seen.insert((listing.place, listing.indicator.clone()))).collect()
+}
+
+type Gatherer = fn(&Message<'_>, &mut dyn FnMut(&[u8]));
+
+fn senders(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
+    add(message.envelope());
+    for name in [HeaderName::From, HeaderName::Sender, HeaderName::ReplyTo, HeaderName::ReturnPath] {
+        for value in message.raw_headers(name) {
+            let parsed = MessageStream::new(value).parse_address();
+            let addresses = parsed.as_address().into_iter().flat_map(|addresses| addresses.iter());
+            addresses.filter_map(|one| one.address().or(one.name())).for_each(|text| add(text.as_bytes()));
+        }
+    }
+}
+
+fn relays(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
+    for value in message.raw_headers(HeaderName::Received) {
+        // The recipient, after "for", is no relay.
+        let mut follows_for = false;
+        for word in value.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
+            if !(std::mem::replace(&mut follows_for, word.eq_ignore_ascii_case(b"for"))
+                && word.contains(&b'@'))
+            {
+                add(memchr::memmem::find(word, b"IPv6:").map_or(word, |at| &word[at + 5..]));
+            }
+        }
+    }
+    message.raw_headers(HeaderName::from("X-Originating-IP")).for_each(add);
+}
+
+fn links(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
+    add(message.subject().unwrap_or_default().as_bytes());
+    for part in message.parts() {
+        if let PartType::Html(html) = &part.body {
+            add(html_escape::decode_html_entities(html).as_bytes());
+        }
+        text_of(part).iter().for_each(|text| add(text.as_bytes()));
+    }
+}
+
+fn hashes(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
+    for part in message.parts() {
+        let is_attached = part.content_disposition().is_some_and(|disposition| disposition.is_attachment());
+        let is_file = part.is_binary() || is_attached || part.attachment_name().is_some();
+        if let Some(bytes) = is_file.then(|| message.saved_bytes(part)).filter(|bytes| !bytes.is_empty()) {
+            add(hex::encode(md5::Md5::digest(&bytes)).as_bytes());
+            add(hex::encode(sha1::Sha1::digest(&bytes)).as_bytes());
+            add(hex::encode(sha2::Sha256::digest(&bytes)).as_bytes());
+        }
+    }
+}

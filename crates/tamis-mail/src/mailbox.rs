@@ -1,0 +1,97 @@
+//! Cutting a stream into messages.
+//!
+//! `mail-parser` has a reader for mbox too, but it holds a message of any size, drops whatever
+//! precedes the first separator, and cuts at any sentence that starts with "From".
+
+use std::io::{self, BufRead, Read};
+
+use crate::Message;
+
+/// The messages of an mbox, or the one message of a stream that is not an mbox.
+///
+/// Each is given as its bytes, with its `From ` line and without the `>` that mboxrd adds. Of a
+/// message past [`Message::LARGEST`], only enough is kept for [`Message::parse`] to refuse it.
+#[derive(Debug)]
+pub struct Mailbox<R> {
+    reader: R,
+    /// Unknown until the first line is read.
+    is_mbox: Option<bool>,
+    /// The separator that ended the last message.
+    separator: Vec<u8>,
+    has_ended: bool,
+}
+
+impl<R: BufRead> Mailbox<R> {
+    /// Reads an mbox if the stream starts with `From `, and otherwise one message.
+    pub fn new(reader: R) -> Self {
+        Self { reader, is_mbox: None, separator: Vec::new(), has_ended: false }
+    }
+
+    /// Reads one message, whatever its lines look like, as suits a Maildir's file.
+    pub fn single(reader: R) -> Self {
+        Self { is_mbox: Some(false), ..Self::new(reader) }
+    }
+
+    fn read_message(&mut self) -> io::Result<Vec<u8>> {
+        let mut message = Vec::with_capacity(8 << 10);
+        message.append(&mut self.separator);
+        let (mut follows_blank, mut starts_line) = (false, true);
+        loop {
+            message.truncate(Message::LARGEST + 1);
+            let start = message.len();
+            if self.reader.by_ref().take(1 << 20).read_until(b'\n', &mut message)? == 0 {
+                self.has_ended = true;
+                return Ok(message);
+            }
+            let line = &message[start..];
+            let is_blank = line.trim_ascii_start().is_empty();
+            let is_whole = std::mem::replace(&mut starts_line, line.ends_with(b"\n"));
+            if start == 0 && is_blank {
+                message.clear();
+            } else if *self.is_mbox.get_or_insert_with(|| is_envelope(line)) && start > 0 && is_whole {
+                if is_separator(line, follows_blank) {
+                    self.separator = message.split_off(start);
+                    return Ok(message);
+                }
+                let quotes = line.iter().take_while(|&&byte| byte == b'>').count();
+                if quotes > 0 && line[quotes..].starts_with(b"From ") {
+                    message.remove(start);
+                }
+            }
+            follows_blank = is_blank;
+        }
+    }
+}
+
+impl<R: BufRead> Iterator for Mailbox<R> {
+    type Item = io::Result<Vec<u8>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.has_ended {
+            return None;
+        }
+        let message = self.read_message().inspect_err(|_| self.has_ended = true);
+        message.map(|message| (!message.is_empty()).then_some(message)).transpose()
+    }
+}
+
+/// Whether a message's first line is an mbox's `From ` line, and not the old form `From : name`.
+pub(crate) fn is_envelope(line: &[u8]) -> bool {
+    line.strip_prefix(b"From ").is_some_and(|rest| !rest.trim_ascii_start().starts_with(b":"))
+}
+
+/// Some writers leave a body's "From " unquoted, so a separator must have a date or a sender.
+fn is_separator(line: &[u8], follows_blank: bool) -> bool {
+    let Some(rest) = line.strip_prefix(b"From ") else { return false };
+    let words: Vec<_> =
+        rest.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).take(12).collect();
+    let is_time = |word: &&[u8]| word.len() >= 4 && word[0].is_ascii_digit() && word[1..3].contains(&b':');
+    let is_day = |word: &&[u8]| {
+        let word = word.strip_suffix(b",").unwrap_or(word);
+        [b"Mon", b"Tue", b"Wed", b"Thu", b"Fri", b"Sat", b"Sun"].iter().any(|day| word == *day)
+    };
+    let is_sender = |word: &&[u8]| word.contains(&b'@') || matches!(*word, b"-" | b"MAILER-DAEMON");
+    let has_time = words.iter().any(is_time);
+    (has_time && words.iter().any(is_day))
+        || (follows_blank && words.first().is_some_and(is_sender) && (has_time || words.len() == 1))
+}

@@ -1,0 +1,211 @@
+//! A parsed message, and the views of it that the detectors share.
+
+mod html;
+mod limits;
+mod own_text;
+pub(crate) mod words;
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::sync::LazyLock;
+
+use mail_parser::decoders::base64::base64_decode;
+use mail_parser::decoders::charsets::map::charset_decoder;
+use mail_parser::decoders::quoted_printable::quoted_printable_decode;
+use mail_parser::parsers::MessageStream;
+use mail_parser::{HeaderName, HeaderValue, MessageParser, MessagePart, MimeHeaders, PartType};
+
+use crate::mailbox::is_envelope;
+use crate::{Error, Result};
+pub(crate) use own_text::OwnText;
+
+/// Other headers are only located, and parsed if something asks for them.
+static PARSER: LazyLock<MessageParser> =
+    LazyLock::new(|| MessageParser::new().with_mime_headers().default_header_ignore());
+
+/// One message, with its MIME parts decoded.
+#[derive(Debug)]
+pub struct Message<'a> {
+    envelope: &'a [u8],
+    parsed: mail_parser::Message<'a>,
+    own_text: OnceCell<OwnText>,
+}
+
+impl<'a> Message<'a> {
+    /// The most bytes that a message may have.
+    pub const LARGEST: usize = 128 << 20;
+
+    /// Parses `raw`, which may start with an mbox's `From ` line.
+    ///
+    /// # Errors
+    /// [`Error::Malformed`] if it has no header, or is past a limit.
+    pub fn parse(raw: &'a [u8]) -> Result<Self> {
+        if raw.len() > Self::LARGEST {
+            return Err(Error::Malformed("it is larger than the limit of 128 MiB"));
+        }
+        let raw = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw);
+        let first_line = memchr::memchr(b'\n', raw).map_or(raw.len(), |end| end + 1);
+        if raw[..first_line].trim_ascii().contains(&b'\r') && first_line == raw.len() {
+            return Err(Error::Malformed("its lines end in CR alone; convert them with `tr '\\r' '\\n'`"));
+        }
+        let (envelope, raw) = raw.split_at(if is_envelope(raw) { first_line } else { 0 });
+        limits::check(raw)?;
+        let parsed = PARSER.parse(raw).filter(|parsed| has_header(raw) && !parsed.parts.is_empty());
+        let mut parsed = parsed.ok_or(Error::Malformed("it has no header, so it is not mail"))?;
+        if parsed.parts.iter().any(|part| part.is_encoding_problem) {
+            mend(&mut parsed);
+        }
+        Ok(Self { envelope, parsed, own_text: OnceCell::new() })
+    }
+
+    /// The `Message-ID`, without its angle brackets.
+    pub fn id(&self) -> Option<String> {
+        self.parse_header(HeaderName::MessageId, MessageStream::parse_id)?.as_text().map(Into::into)
+    }
+
+    /// The decoded `Subject`.
+    pub fn subject(&self) -> Option<String> {
+        self.decoded_header(HeaderName::Subject)
+    }
+
+    /// The first address in `From`.
+    pub fn sender(&self) -> Option<String> {
+        let from = self.parse_header(HeaderName::From, MessageStream::parse_address)?;
+        from.as_address()?.first()?.address().map(Into::into)
+    }
+
+    /// When it arrived, in seconds since 1970: by the latest `Received`, or else by `Date`, which
+    /// the sender chose.
+    pub fn time(&self) -> Option<u64> {
+        let seconds = |text: &[u8]| {
+            let date = MessageStream::new(text).parse_date().into_datetime().filter(|date| date.is_valid());
+            date?.to_timestamp().try_into().ok()
+        };
+        let received = self.raw_headers(HeaderName::Received).next();
+        received
+            .and_then(|text| seconds(&text[memchr::memrchr(b';', text)? + 1..]))
+            .or_else(|| seconds(self.raw_headers(HeaderName::Date).next()?))
+    }
+
+    /// Whether a part is cut short or wrongly encoded. What could be read of it is still used.
+    pub fn is_damaged(&self) -> bool {
+        self.parts().any(|part| part.is_encoding_problem)
+    }
+
+    pub(crate) fn envelope(&self) -> &[u8] {
+        self.envelope
+    }
+
+    pub(crate) fn raw_headers(&self, name: HeaderName<'static>) -> impl Iterator<Item = &[u8]> {
+        let headers = self.parsed.parts[0].headers.iter().filter(move |header| header.name == name);
+        headers.filter_map(|header| {
+            self.parsed.raw_message.get(header.offset_start as usize..header.offset_end as usize)
+        })
+    }
+
+    pub(crate) fn decoded_header(&self, name: HeaderName<'static>) -> Option<String> {
+        self.parse_header(name, MessageStream::parse_unstructured)?.into_text().map(Into::into)
+    }
+
+    fn parse_header<'b>(
+        &'b self,
+        name: HeaderName<'static>,
+        parse: fn(&mut MessageStream<'b>) -> HeaderValue<'b>,
+    ) -> Option<HeaderValue<'b>> {
+        self.raw_headers(name).next().map(|text| parse(&mut MessageStream::new(text)))
+    }
+
+    /// Every part, with those of attached messages.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &MessagePart<'a>> {
+        let mut pending: Vec<_> = self.parsed.parts.iter().rev().collect();
+        std::iter::from_fn(move || {
+            let part = pending.pop()?;
+            if let PartType::Message(inner) = &part.body {
+                pending.extend(inner.parts.iter().rev());
+            }
+            Some(part)
+        })
+    }
+
+    /// The bytes of `part` as a reader would save them, in their own charset.
+    pub(crate) fn saved_bytes<'b>(&'b self, part: &'b MessagePart<'a>) -> Cow<'b, [u8]> {
+        let is_own = self.parsed.parts.as_ptr_range().contains(&std::ptr::from_ref(part));
+        let undecoded = (is_own && part.is_text()).then(|| transfer_decoded(&self.parsed.raw_message, part));
+        undecoded.flatten().unwrap_or(part.contents().into())
+    }
+
+    /// The text of each part that a reader is shown. Of two alternatives that is the HTML, so a
+    /// decoy in the other hides nothing.
+    pub(crate) fn shown_texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let parsed = &self.parsed;
+        let shown = if parsed.html_body.is_empty() { &parsed.text_body } else { &parsed.html_body };
+        shown.iter().filter_map(|&part| text_of(parsed.parts.get(part as usize)?))
+    }
+
+    pub(crate) fn own_text(&self) -> &OwnText {
+        self.own_text.get_or_init(|| OwnText::new(self.shown_texts()))
+    }
+}
+
+/// The text of a part, without markup.
+pub(crate) fn text_of<'a>(part: &'a MessagePart<'_>) -> Option<Cow<'a, str>> {
+    match &part.body {
+        PartType::Text(text) => Some(Cow::Borrowed(text)),
+        PartType::Html(html) => Some(html::to_text(html).into()),
+        _ => None,
+    }
+}
+
+/// Whether a line before the first blank one is a field. The parser takes any text for a header.
+fn has_header(raw: &[u8]) -> bool {
+    let lines = raw.split(|&byte| byte == b'\n').take_while(|line| !line.trim_ascii().is_empty());
+    lines.filter_map(|line| Some(line[..memchr::memchr(b':', line)?].trim_ascii_end())).any(|name| {
+        name.first().is_some_and(u8::is_ascii_alphabetic)
+            && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    })
+}
+
+/// The body of `part` with its transfer encoding undone, passing over what does not belong in it.
+fn transfer_decoded<'a>(raw: &'a [u8], part: &MessagePart<'_>) -> Option<Cow<'a, [u8]>> {
+    let body = raw.get(part.offset_body as usize..part.offset_end as usize)?;
+    match part.content_transfer_encoding() {
+        Some(name) if name.eq_ignore_ascii_case("base64") => lenient_base64(body).map(Cow::Owned),
+        Some(name) if name.eq_ignore_ascii_case("quoted-printable") => {
+            Some(quoted_printable_decode(body).map_or(body.into(), Cow::Owned))
+        }
+        _ => Some(body.into()),
+    }
+}
+
+/// RFC 2045 has readers ignore characters outside the alphabet, and stop at the padding.
+fn lenient_base64(text: &[u8]) -> Option<Vec<u8>> {
+    let digits = text.iter().copied().take_while(|&byte| byte != b'=');
+    let digits = digits.filter(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'));
+    base64_decode(&digits.chain(*b"=").collect::<Vec<_>>())
+}
+
+/// The parser leaves a damaged part undecoded and out of the body. Mail programs show it, so a
+/// sender could hide there.
+fn mend(message: &mut mail_parser::Message<'_>) {
+    let mut mended_body = Vec::new();
+    for (part, number) in message.parts.iter_mut().zip(0..).filter(|(part, _)| part.is_encoding_problem) {
+        let Some(bytes) = transfer_decoded(&message.raw_message, part) else { continue };
+        let content_type = part.content_type();
+        if content_type.is_some_and(|kind| !matches!(kind.ctype(), "text" | "multipart")) {
+            part.body = PartType::Binary(bytes.into_owned().into());
+            continue;
+        }
+        let decoder = content_type.and_then(|kind| charset_decoder(kind.attribute("charset")?.as_bytes()));
+        let text = decoder.map_or_else(|| String::from_utf8_lossy(&bytes).into(), |decode| decode(&bytes));
+        let is_html = part.is_content_type("text", "html");
+        part.body = if is_html { PartType::Html(text.into()) } else { PartType::Text(text.into()) };
+        if part.attachment_name().is_none() {
+            mended_body.push((number, is_html));
+        }
+    }
+    for (number, is_html) in mended_body {
+        if is_html || message.html_body.is_empty() {
+            message.html_body = vec![number];
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What a sender wrote in this message: its text without greeting, quotations and footer.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::words::{self, code_of};
+
+const LONGEST_GREETING: usize = 8;
+/// More words than this after a rule are taken for the message itself.
+const LONGEST_FOOTER: usize = 200;
+/// The opening is the first paragraph, stretched or cut to this many words.
+const OPENING: Range<usize> = 6..16;
+
+const fn codes<const N: usize>(words: [&str; N]) -> [u64; N] {
+    let (mut codes, mut index) = ([0; N], 0);
+    while index < N {
+        codes[index] = code_of(words[index].as_bytes());
+        index += 1;
+    }
+    codes
+}
+
+const SALUTATIONS: [u64; 10] =
+    codes(["hi", "hello", "hey", "dear", "greetings", "attn", "hallo", "hola", "bonjour", "ciao"]);
+/// A closing paragraph with three of these is a legal notice or a list's footer.
+const NOTICE_WORDS: [u64; 16] = codes([
+    "confidential",
+    "privileged",
+    "intended",
+    "recipient",
+    "addressee",
+    "addressed",
+    "disclaimer",
+    "notify",
+    "prohibited",
+    "sender",
+    "solely",
+    "liability",
+    "unsubscribe",
+    "subscribed",
+    "mailing",
+    "error",
+]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Text,
+    /// Ends as a greeting does.
+    Address,
+    Blank,
+    Quoted,
+    /// `-- `, or a row of dashes or the like.
+    Rule,
+    /// What follows is an earlier message.
+    Original,
+}
+
+/// A line, and which of the message's words are on it.
+#[derive(Debug)]
+struct Line {
+    kind: Kind,
+    words: Range<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct OwnText {
+    /// The code of every word shown.
+    pub(crate) all: Vec<u64>,
+    /// The codes of the sender's own words.
+    pub(crate) own: Vec<u64>,
+    /// How many of those are the opening.
+    pub(crate) opening: usize,
+}
+
+impl OwnText {
+    pub(super) fn new<'a>(texts: impl Iterator<Item = Cow<'a, str>>) -> Self {
+        let (mut all, mut lines) = (Vec::new(), Vec::new());
+        texts.for_each(|text| read_lines(words::normalise(&text).as_bytes(), &mut all, &mut lines));
+
+        // A text that is all quotation has only been dressed as one.
+        let original = lines.iter().position(|line| line.kind == Kind::Original).unwrap_or(lines.len());
+        if lines[..original].iter().any(|line| line.kind != Kind::Quoted && !line.words.is_empty()) {
+            lines.truncate(original);
+            lines.retain(|line| line.kind != Kind::Quoted);
+        }
+        let lines = from_first_word(&lines);
+        let greeting = lines.first().is_some_and(|line| is_greeting(line, &all));
+        let lines = from_first_word(&lines[usize::from(greeting)..footer_start(lines, &all)]);
+
+        let mut own = Vec::with_capacity(all.len());
+        lines.iter().for_each(|line| own.extend_from_slice(&all[line.words.clone()]));
+        let paragraph =
+            lines.iter().map(|line| line.words.len()).take_while(|&words| words > 0).sum::<usize>();
+        Self { opening: paragraph.clamp(OPENING.start, OPENING.end).min(own.len()), all, own }
+    }
+}
+
+fn read_lines(text: &[u8], codes: &mut Vec<u64>, lines: &mut Vec<Line>) {
+    let (mut starts, first) = (Vec::with_capacity(text.len() / 4), codes.len());
+    codes.reserve(text.len() / 4);
+    words::for_each(text, |place| {
+        starts.push(place.start as u32);
+        codes.push(words::code(text, place));
+    });
+    let (mut start, mut word) = (0, 0);
+    for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
+        let count = starts[word..].iter().take_while(|&&start| (start as usize) < end).count();
+        let kind = kind_of(text[start..end].trim_ascii());
+        if kind != Kind::Blank || lines.last().is_some_and(|line| line.kind != Kind::Blank) {
+            lines.push(Line { kind, words: first + word..first + word + count });
+        }
+        (start, word) = (end + 1, word + count);
+    }
+}
+
+fn kind_of(line: &[u8]) -> Kind {
+    match line {
+        [] => Kind::Blank,
+        [b'>', ..] => Kind::Quoted,
+        [b'-', b'-', ..] if memchr::memmem::find(line, b"Original Message").is_some() => Kind::Original,
+        b"--" | [b'-', b'-', b'-', ..] | [b'_', b'_', b'_', ..] | [b'=', b'=', b'=', ..] => Kind::Rule,
+        [b'*', b'*', b'*', .., b'*'] => Kind::Rule,
+        _ if line.ends_with(b"wrote:") => Kind::Quoted,
+        [.., b',' | b':' | b'!'] => Kind::Address,
+        _ => Kind::Text,
+    }
+}
+
+fn from_first_word(lines: &[Line]) -> &[Line] {
+    &lines[lines.iter().take_while(|line| line.words.is_empty()).count()..]
+}
+
+fn is_greeting(line: &Line, all: &[u64]) -> bool {
+    line.words.len() <= LONGEST_GREETING
+        && (line.kind == Kind::Address || SALUTATIONS.contains(&all[line.words.start]))
+}
+
+/// The earliest rule or notice near the end. The first line is never one.
+fn footer_start(lines: &[Line], all: &[u64]) -> usize {
+    let (mut start, mut words, mut cues) = (lines.len(), 0, 0u16);
+    for (index, line) in lines.iter().enumerate().skip(1).rev() {
+        words += line.words.len();
+        if words > LONGEST_FOOTER {
+            break;
+        }
+        for &word in &all[line.words.clone()] {
+            cues |= cue_bit(word);
+        }
+        if line.kind == Kind::Rule || (line.words.is_empty() && cues.count_ones() >= 3) {
+            start = index;
+        }
+        if line.words.is_empty() {
+            cues = 0;
+        }
+    }
+    start
+}
+
+/// A bit of its own for each of the [`NOTICE_WORDS`], and none for another word.
+fn cue_bit(word: u64) -> u16 {
+    const fn slot(word: u64) -> usize {
+        (words::mix(word) >> 19) as usize % 1024
+    }
+    static SLOTS: [u8; 1024] = {
+        let (mut slots, mut index) = ([0; 1024], 0);
+        while index < NOTICE_WORDS.len() {
+            assert!(
+                slots[slot(NOTICE_WORDS[index])] == 0
+                    && (index == 0 || slot(NOTICE_WORDS[index]) != slot(NOTICE_WORDS[0]))
+            );
+            slots[slot(NOTICE_WORDS[index])] = index as u8;
+            index += 1;
+        }
+        slots
+    };
+    let index = usize::from(SLOTS[slot(word)]);
+    u16::from(NOTICE_WORDS[index] == word) << index
+}

@@ -1,0 +1,84 @@
+//! Counting near copies, as the Distributed Checksum Clearinghouse does, in counting filters (Yan
+//! and Cho).
+
+use tamis::file::{Reader, Stored, Writer};
+use tamis::filter::variants::Spectral;
+use tamis::{Merge, Result, Seed};
+
+use super::State;
+use super::signature::{self, Signature};
+use super::twins::Twins;
+
+/// Shorter texts repeat by chance.
+const FEWEST_WORDS: usize = 20;
+/// A count rests on most of a message's fingerprints, so each may be too high this often.
+const RATE: f64 = 0.1;
+
+#[derive(Clone, Debug)]
+pub(super) struct Counts {
+    filter: Spectral,
+    /// The distinct fingerprints in it.
+    load: u64,
+}
+
+impl Twins<Counts> {
+    /// Counts one copy, and returns how many there have been.
+    pub(super) fn count(&mut self, signature: &Signature, capacity: u64, seed: Seed) -> Result<u64> {
+        if signature.words < FEWEST_WORDS {
+            return Ok(1);
+        }
+        let room = capacity * signature::LONGEST;
+        let new =
+            || Ok(Counts { filter: Spectral::with_seed(room, RATE, State::MOST_COPIES, seed)?, load: 0 });
+        let (recent, older) = self.writable(|counts| counts.load >= room, new)?;
+
+        let mut seen = [0; signature::LONGEST as usize];
+        for (seen, fingerprint) in seen.iter_mut().zip(signature.fingerprints()) {
+            let lately = recent.filter.estimate(fingerprint);
+            recent.load += u64::from(lately == 0);
+            *seen = lately.saturating_add(older.map_or(0, |older| older.filter.estimate(fingerprint)));
+        }
+        let mut sorted = seen;
+        let (body, opening) = sorted.split_at_mut(signature.body.len());
+        let before = reached_by(body, 0.6).min(reached_by(&mut opening[..signature.opening.len()], 0.5));
+        let copies = before.saturating_add(1).min(State::MOST_COPIES);
+
+        // A fingerprint that some copies lacked catches up, or the count would lag behind them.
+        for (seen, fingerprint) in seen.into_iter().zip(signature.fingerprints()) {
+            recent.filter.add(fingerprint, if seen == 0 { 1 } else { copies.saturating_sub(seen).max(1) });
+        }
+        Ok(copies)
+    }
+
+    /// The load of the fuller generation, in messages.
+    pub(super) fn load(&self) -> u64 {
+        self.iter().map(|counts| counts.load.div_ceil(signature::LONGEST)).max().unwrap_or(0)
+    }
+}
+
+/// The greatest count that a `share` of `counts` reach.
+fn reached_by(counts: &mut [u64], share: f64) -> u64 {
+    let rank = counts.len() - (counts.len() as f64 * share).ceil() as usize;
+    if counts.is_empty() { 0 } else { *counts.select_nth_unstable(rank).1 }
+}
+
+impl Merge for Counts {
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        self.filter.merge(&other.filter)?;
+        self.load = self.load.saturating_add(other.load);
+        Ok(())
+    }
+}
+
+impl Stored for Counts {
+    const KIND: &'static str = State::KIND;
+
+    fn write_fields(&self, writer: &mut Writer<'_>) {
+        writer.u64(self.load);
+        self.filter.write_fields(writer);
+    }
+
+    fn read_fields(reader: &mut Reader<'_>) -> Result<Self> {
+        Ok(Self { load: reader.u64()?, filter: Spectral::read_fields(reader)? })
+    }
+}
