@@ -66,6 +66,7 @@ fn facts(container: &Container) -> tamis::Result<Map<String, Value>> {
         tamis_learn::StableLearned::KIND => crate::filter::learned::stable_facts(&container.read()?),
         tamis_net::trace::Log::KIND => crate::trace::facts(&container.read()?),
         kind if crate::filter::has_kind(kind) => crate::filter::facts(container)?,
+        kind if kind.starts_with("mail-") => crate::mail::describe(container)?.unwrap_or_default(),
         _ => crate::count::describe(container)?.or(crate::sync::describe(container)?).unwrap_or_default(),
     };
     if let Value::Object(of_kind) = of_kind {

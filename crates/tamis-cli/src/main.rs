@@ -12,6 +12,7 @@ mod hit;
 mod info;
 mod interrupt;
 mod lists;
+mod mail;
 mod scan;
 mod server;
 mod sign;
@@ -51,6 +52,7 @@ enum Command {
     Pull(server::PullArguments),
     Info(info::Arguments),
     Audit(audit::Arguments),
+    Mail(Box<mail::Arguments>),
     Sign(sign::Arguments),
 }
 
@@ -69,6 +71,7 @@ fn main() -> ExitCode {
         Command::Pull(arguments) => server::pull(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Audit(arguments) => audit::run(&arguments),
+        Command::Mail(arguments) => mail::run(&arguments),
         Command::Sign(arguments) => sign::run(&arguments),
     };
     tamis_terminal::exit(outcome)

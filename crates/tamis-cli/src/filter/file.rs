@@ -60,7 +60,7 @@ pub(super) fn open_to_change(path: &Path, trust: &Trust) -> Result<(Lock, Box<dy
 
 /// A file that does not exist cannot be locked, so commands that would make it or else change it
 /// take turns on its folder. `None` once it exists, or where the system cannot lock a folder.
-pub(super) fn lock_while_absent(path: &Path) -> Option<Lock> {
+pub(crate) fn lock_while_absent(path: &Path) -> Option<Lock> {
     if path.exists() {
         return None;
     }

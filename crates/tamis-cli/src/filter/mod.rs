@@ -22,7 +22,7 @@ use serde_json::{Map, Value};
 use tamis::file::Container;
 
 use self::dcso::DcsoFile;
-pub(crate) use self::file::Opened;
+pub(crate) use self::file::{Opened, lock_while_absent};
 use crate::{Status, input, output};
 
 /// Make, change and ask filters: small sets that may say yes wrongly, at a rate you choose

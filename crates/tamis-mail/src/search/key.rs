@@ -68,7 +68,10 @@ impl Key {
             Scheme::Secret => Secret::Hash(blake3::keyed_hash(&self.word_key(), word).into()),
             Scheme::Public => Secret::Point((point_of(word) * self.exponent()).to_affine()),
         };
-        Ok(words.iter().map(|word| Trapdoor { key, secret: secret(word) }).collect())
+        let mut trapdoors: Vec<_> = words.iter().map(|word| Trapdoor { key, secret: secret(word) }).collect();
+        // In the words' order, they would tell which comes first in the alphabet.
+        trapdoors.sort_by_cached_key(Trapdoor::to_string);
+        Ok(trapdoors)
     }
 
     pub(super) fn word_key(&self) -> [u8; 32] {

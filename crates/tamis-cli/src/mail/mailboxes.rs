@@ -1,0 +1,103 @@
+//! The messages of the mailboxes that users name.
+
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use indicatif::ProgressBar;
+use tamis_mail::{Error, Mailbox, Message};
+
+use super::finding::{Finding, Origin, Printer};
+use crate::{Status, input, output};
+
+/// What mail programs keep beside their mailboxes, and which is not mail.
+const INDEX_EXTENSIONS: [&str; 4] = ["msf", "cmeta", "lock", "dat"];
+
+/// What was read.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) messages: u64,
+    /// The messages, and the files, that could not be.
+    pub(super) unreadable: u64,
+}
+
+impl Tally {
+    /// Mail that could not be read is never reported as clean.
+    pub(super) fn status(&self, otherwise: Status) -> Status {
+        if self.unreadable > 0 { Status::Trouble } else { otherwise }
+    }
+}
+
+/// Gives `visit` each message of `paths`. One that cannot be read, or that `visit` finds
+/// [`Error::Malformed`], is reported, and the rest are read.
+pub(super) fn for_each_message(
+    paths: &[PathBuf],
+    printer: &mut Printer,
+    mut visit: impl FnMut(&Message<'_>, Origin<'_>, &mut Printer) -> Result<()>,
+) -> Result<Tally> {
+    input::check_read_once(paths, false)?;
+    let mut tally = Tally::default();
+    let fail = |error: anyhow::Error, tally: &mut Tally| {
+        output::fail(&error);
+        tally.unreadable += 1;
+    };
+    let files = mail_files(paths).filter_map(|file| file.map_err(|error| fail(error, &mut tally)).ok());
+    let files: Vec<_> = files.collect();
+    let progress = output::progress_beside_output(&files);
+    for path in &files {
+        let file = &input::name(path);
+        for (raw, number) in messages(path, &progress).zip(1..) {
+            let origin = Origin { file, number };
+            let Ok(raw) = raw.context(file.clone()).map_err(|error| fail(error, &mut tally)) else { break };
+            let (message, visited) = match Message::parse(&raw) {
+                Ok(message) => {
+                    let visited = visit(&message, origin, printer);
+                    (Some(message), visited)
+                }
+                Err(error) => (None, Err(error.into())),
+            };
+            match visited.as_ref().map_err(|error| error.downcast_ref()) {
+                Err(Some(&Error::Malformed(reason))) => {
+                    tally.unreadable += 1;
+                    printer.print(&Finding::Malformed { reason, read: false }, origin, message.as_ref())?;
+                }
+                _ => tally.messages += visited.map(|()| 1)?,
+            }
+        }
+    }
+    Ok(tally)
+}
+
+fn messages(path: &Path, progress: &ProgressBar) -> Box<dyn Iterator<Item = io::Result<Vec<u8>>>> {
+    let is_single =
+        is_in_maildir(path) || path.extension().is_some_and(|end| end.eq_ignore_ascii_case("eml"));
+    match input::open_text(path, progress).map(|text| BufReader::with_capacity(64 << 10, text)) {
+        Ok(text) if is_single => Box::new(Mailbox::single(text)),
+        Ok(text) => Box::new(Mailbox::new(text)),
+        Err(error) => Box::new(std::iter::once(Err(error))),
+    }
+}
+
+/// `paths`, with each folder replaced by the mail in it.
+fn mail_files(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf>> {
+    paths.iter().flat_map(|named| {
+        let is_mail = move |file: &PathBuf| file == named || is_mail_in(named, file);
+        input::files_in(std::slice::from_ref(named)).filter(move |file| file.as_ref().map_or(true, is_mail))
+    })
+}
+
+/// Of a Maildir only `cur` and `new` hold mail: `tmp` has what is still being delivered.
+fn is_mail_in(named: &Path, file: &Path) -> bool {
+    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_index = file.extension().is_some_and(|end| INDEX_EXTENSIONS.iter().any(|index| end == *index));
+    let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(named));
+    let is_maildir = |folder: &Path| folder.join("cur").is_dir() || folder.join("new").is_dir();
+    let is_mail_file = || file.extension().is_some_and(|end| end == "eml" || end == "mbox");
+    let is_in_tmp = file.parent().is_some_and(|folder| folder.ends_with("tmp"));
+    !is_hidden
+        && (is_in_maildir(file) || !is_index && (!folders.any(is_maildir) || is_mail_file() && !is_in_tmp))
+}
+
+fn is_in_maildir(file: &Path) -> bool {
+    file.parent().is_some_and(|folder| folder.ends_with("cur") || folder.ends_with("new"))
+}

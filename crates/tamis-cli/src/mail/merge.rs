@@ -1,0 +1,45 @@
+//! `tamis mail merge`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use tamis::Merge;
+use tamis_mail::State;
+
+use super::files;
+use crate::{Status, output};
+
+/// Add up the counts and reports of sites that share a seed
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tamis mail --state north.tamis north.mbox
+  tamis mail --state south.tamis --like north.tamis south.mbox
+  tamis mail merge -o both.tamis north.tamis south.tamis")]
+pub(super) struct Arguments {
+    /// States that were made --like each other
+    #[arg(value_name = "STATE", required = true)]
+    states: Vec<PathBuf>,
+
+    /// The state to write; it may be one of them
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let _lock = files::lock(&arguments.output)?;
+    files::check_replaceable::<State>(&arguments.output)?;
+    let mut merged: State = files::load(&arguments.states[0])?;
+    for path in &arguments.states[1..] {
+        let advice =
+            || format!("{}: it was not made --like {}", path.display(), arguments.states[0].display());
+        merged.merge(&files::load(path)?).with_context(advice)?;
+    }
+    if merged.messages() > merged.capacity().saturating_mul(2) {
+        output::warn(
+            "the states together are far past their capacity, so counts will be too high; \
+             make them with a larger --capacity",
+        );
+    }
+    files::save(&merged, &arguments.output)?;
+    Ok(Status::Yes)
+}
