@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use mail_parser::parsers::MessageStream;
-use mail_parser::{HeaderName, MimeHeaders, PartType};
+use mail_parser::{HeaderName, PartType};
 use sha2::Digest;
 use tamis_lists::{Certainty, IndicatorType, Scanner};
 
@@ -117,13 +117,9 @@ fn links(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
 }
 
 fn hashes(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
-    for part in message.parts() {
-        let is_attached = part.content_disposition().is_some_and(|disposition| disposition.is_attachment());
-        let is_file = part.is_binary() || is_attached || part.attachment_name().is_some();
-        if let Some(bytes) = is_file.then(|| message.saved_bytes(part)).filter(|bytes| !bytes.is_empty()) {
-            add(hex::encode(md5::Md5::digest(&bytes)).as_bytes());
-            add(hex::encode(sha1::Sha1::digest(&bytes)).as_bytes());
-            add(hex::encode(sha2::Sha256::digest(&bytes)).as_bytes());
-        }
+    for bytes in message.attachments().filter(|bytes| !bytes.is_empty()) {
+        add(hex::encode(md5::Md5::digest(&bytes)).as_bytes());
+        add(hex::encode(sha1::Sha1::digest(&bytes)).as_bytes());
+        add(hex::encode(sha2::Sha256::digest(&bytes)).as_bytes());
     }
 }

@@ -89,7 +89,9 @@ impl<'a> Message<'a> {
 
     /// Whether a part is cut short or wrongly encoded. What could be read of it is still used.
     pub fn is_damaged(&self) -> bool {
-        self.parts().any(|part| part.is_encoding_problem)
+        // The parser finds a problem, too, in a message that is only a header.
+        let has_body = self.parsed.parts.len() > 1 || !self.parsed.parts[0].is_empty();
+        has_body && self.parts().any(|part| part.is_encoding_problem)
     }
 
     pub(crate) fn envelope(&self) -> &[u8] {
@@ -115,23 +117,36 @@ impl<'a> Message<'a> {
         self.raw_headers(name).next().map(|text| parse(&mut MessageStream::new(text)))
     }
 
-    /// Every part, with those of attached messages.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = &MessagePart<'a>> {
-        let mut pending: Vec<_> = self.parsed.parts.iter().rev().collect();
+    /// This message and those attached to it, at any depth.
+    fn messages(&self) -> impl Iterator<Item = &mail_parser::Message<'a>> {
+        let mut pending = vec![&self.parsed];
         std::iter::from_fn(move || {
-            let part = pending.pop()?;
-            if let PartType::Message(inner) = &part.body {
-                pending.extend(inner.parts.iter().rev());
-            }
-            Some(part)
+            let message = pending.pop()?;
+            pending.extend(message.parts.iter().rev().filter_map(MessagePart::message));
+            Some(message)
         })
     }
 
-    /// The bytes of `part` as a reader would save them, in their own charset.
-    pub(crate) fn saved_bytes<'b>(&'b self, part: &'b MessagePart<'a>) -> Cow<'b, [u8]> {
-        let is_own = self.parsed.parts.as_ptr_range().contains(&std::ptr::from_ref(part));
-        let undecoded = (is_own && part.is_text()).then(|| transfer_decoded(&self.parsed.raw_message, part));
-        undecoded.flatten().unwrap_or(part.contents().into())
+    /// Every part, with those of attached messages.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &MessagePart<'a>> {
+        self.messages().flat_map(|message| &message.parts)
+    }
+
+    /// The bytes of each attachment as a reader would save them, so text is in its own charset.
+    pub(crate) fn attachments(&self) -> impl Iterator<Item = Cow<'_, [u8]>> {
+        self.messages().flat_map(|message| {
+            message.parts.iter().filter_map(|part| {
+                let is_attached =
+                    part.content_disposition().is_some_and(|disposition| disposition.is_attachment());
+                if part.is_binary() {
+                    Some(part.contents().into())
+                } else if !part.is_multipart() && (is_attached || part.attachment_name().is_some()) {
+                    transfer_decoded(&message.raw_message, part)
+                } else {
+                    None
+                }
+            })
+        })
     }
 
     /// The text of each part that a reader is shown. Of two alternatives that is the HTML, so a

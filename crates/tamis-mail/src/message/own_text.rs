@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use super::words::{self, code_of};
 
-const LONGEST_GREETING: usize = 8;
+/// In words, for a line that ends as a greeting does, and for one that only starts so.
+const LONGEST_ADDRESS: usize = 8;
+const LONGEST_SALUTATION: usize = 5;
 /// More words than this after a rule are taken for the message itself.
 const LONGEST_FOOTER: usize = 200;
 /// The opening is the first paragraph, stretched or cut to this many words.
@@ -22,6 +24,8 @@ const fn codes<const N: usize>(words: [&str; N]) -> [u64; N] {
 
 const SALUTATIONS: [u64; 10] =
     codes(["hi", "hello", "hey", "dear", "greetings", "attn", "hallo", "hola", "bonjour", "ciao"]);
+const GOOD: u64 = code_of(b"good");
+const TIMES_OF_DAY: [u64; 4] = codes(["morning", "afternoon", "evening", "day"]);
 /// A closing paragraph with three of these is a legal notice or a list's footer.
 const NOTICE_WORDS: [u64; 16] = codes([
     "confidential",
@@ -49,7 +53,9 @@ enum Kind {
     Address,
     Blank,
     Quoted,
-    /// `-- `, or a row of dashes or the like.
+    /// `-- `.
+    Signature,
+    /// A row of dashes or the like.
     Rule,
     /// What follows is an earlier message.
     Original,
@@ -84,8 +90,11 @@ impl OwnText {
             lines.retain(|line| line.kind != Kind::Quoted);
         }
         let lines = from_first_word(&lines);
-        let greeting = lines.first().is_some_and(|line| is_greeting(line, &all));
-        let lines = from_first_word(&lines[usize::from(greeting)..footer_start(lines, &all)]);
+        // What only a signature follows, as "Thanks," may be, is the whole message.
+        let next = lines.iter().skip(1).find(|line| line.kind != Kind::Blank);
+        let greeting = next.is_some_and(|next| next.kind != Kind::Signature) && is_greeting(&lines[0], &all);
+        let lines = from_first_word(&lines[usize::from(greeting)..]);
+        let lines = &lines[..footer_start(lines, &all)];
 
         let mut own = Vec::with_capacity(all.len());
         lines.iter().for_each(|line| own.extend_from_slice(&all[line.words.clone()]));
@@ -118,10 +127,11 @@ fn kind_of(line: &[u8]) -> Kind {
         [] => Kind::Blank,
         [b'>', ..] => Kind::Quoted,
         [b'-', b'-', ..] if memchr::memmem::find(line, b"Original Message").is_some() => Kind::Original,
-        b"--" | [b'-', b'-', b'-', ..] | [b'_', b'_', b'_', ..] | [b'=', b'=', b'=', ..] => Kind::Rule,
+        b"--" => Kind::Signature,
+        [b'-', b'-', b'-', ..] | [b'_', b'_', b'_', ..] | [b'=', b'=', b'=', ..] => Kind::Rule,
         [b'*', b'*', b'*', .., b'*'] => Kind::Rule,
         _ if line.ends_with(b"wrote:") => Kind::Quoted,
-        [.., b',' | b':' | b'!'] => Kind::Address,
+        [.., b',' | b':'] => Kind::Address,
         _ => Kind::Text,
     }
 }
@@ -131,8 +141,12 @@ fn from_first_word(lines: &[Line]) -> &[Line] {
 }
 
 fn is_greeting(line: &Line, all: &[u64]) -> bool {
-    line.words.len() <= LONGEST_GREETING
-        && (line.kind == Kind::Address || SALUTATIONS.contains(&all[line.words.start]))
+    let salutes = match &all[line.words.clone()] {
+        [GOOD, time, ..] => TIMES_OF_DAY.contains(time),
+        words => words.first().is_some_and(|first| SALUTATIONS.contains(first)),
+    };
+    (salutes && line.words.len() <= LONGEST_SALUTATION)
+        || (line.kind == Kind::Address && line.words.len() <= LONGEST_ADDRESS)
 }
 
 /// The earliest rule or notice near the end. The first line is never one.
@@ -146,7 +160,9 @@ fn footer_start(lines: &[Line], all: &[u64]) -> usize {
         for &word in &all[line.words.clone()] {
             cues |= cue_bit(word);
         }
-        if line.kind == Kind::Rule || (line.words.is_empty() && cues.count_ones() >= 3) {
+        if matches!(line.kind, Kind::Signature | Kind::Rule)
+            || (line.words.is_empty() && cues.count_ones() >= 3)
+        {
             start = index;
         }
         if line.words.is_empty() {
@@ -162,14 +178,11 @@ fn cue_bit(word: u64) -> u16 {
         (words::mix(word) >> 19) as usize % 1024
     }
     static SLOTS: [u8; 1024] = {
-        let (mut slots, mut index) = ([0; 1024], 0);
-        while index < NOTICE_WORDS.len() {
-            assert!(
-                slots[slot(NOTICE_WORDS[index])] == 0
-                    && (index == 0 || slot(NOTICE_WORDS[index]) != slot(NOTICE_WORDS[0]))
-            );
+        let (mut slots, mut index) = ([0; 1024], NOTICE_WORDS.len());
+        while index > 0 {
+            index -= 1;
+            assert!(slots[slot(NOTICE_WORDS[index])] == 0, "two words share a slot");
             slots[slot(NOTICE_WORDS[index])] = index as u8;
-            index += 1;
         }
         slots
     };

@@ -6,10 +6,11 @@ use blstrs::G2Affine;
 use group::{Curve, CurveAffine};
 use mail_parser::{HeaderName, MimeHeaders};
 use tamis::file::{Reader, Stored, Writer};
-use tamis::filter::{Bloom, Filter, Insert};
+
 use tamis::{Digest, Seed};
 
 use super::add_words;
+use super::codewords::Shape;
 use super::key::{IndexKey, KeyId, Scheme, point_of, read_point, scalar};
 use super::trapdoor::{Secret, Trapdoor, keyed_codeword, paired_codeword};
 use crate::error::require;
@@ -19,8 +20,7 @@ use crate::{Error, Message, Result};
 const MOST_WORDS: u64 = 1 << 20;
 /// Each word costs a pairing, so a stranger's message could otherwise hold a server for long.
 const MOST_PAIRED_WORDS: usize = 1 << 16;
-/// Codewords go in as digests, so the filters' own hash is never used.
-const UNUSED_SEED: Seed = Seed::from_bytes([0; 16]);
+const RATES: std::ops::RangeInclusive<f64> = 1e-15..=0.9;
 
 /// Filters of messages' words. It holds no key.
 #[derive(Clone, Debug)]
@@ -40,7 +40,9 @@ pub struct Entry {
     number: u64,
     /// Makes this message's codewords its own: random bytes, or a random point.
     nonce: Vec<u8>,
-    filter: Bloom,
+    words: u64,
+    shape: Shape,
+    filter: Vec<u8>,
 }
 
 impl Index {
@@ -48,7 +50,7 @@ impl Index {
     /// absent one at `rate`. A longer message is padded to `words` times a power of two.
     pub fn new<'a>(key: impl Into<IndexKey<'a>>, words: u64, rate: f64) -> Result<Self> {
         require((1..=MOST_WORDS).contains(&words), "filters are padded to between 1 and 1,048,576 words")?;
-        Bloom::with_seed(2 * MOST_WORDS, rate, UNUSED_SEED)?;
+        require(RATES.contains(&rate), "the rate of an index is from 1e-15 to 0.9")?;
         let key = key.into();
         Ok(Self { scheme: key.scheme(), key: key.id(), words, rate, entries: Vec::new() })
     }
@@ -77,10 +79,18 @@ impl Index {
         random.update(&seed.to_bytes()).finalize_xof().fill(bytemuck::cast_slice_mut(&mut padding));
         codewords.extend(padding.into_iter().map(Digest::from));
 
-        let mut filter = Bloom::with_seed(padded, self.rate, UNUSED_SEED)?;
-        filter.insert_digests(&codewords)?;
+        let shape = Shape::new(padded, self.rate);
+        let filter = shape.filter_of(codewords.into_iter());
         let message_id = message.id().unwrap_or_default();
-        Ok(self.entries.push_mut(Entry { message_id, mailbox: mailbox.into(), number, nonce, filter }))
+        Ok(self.entries.push_mut(Entry {
+            message_id,
+            mailbox: mailbox.into(),
+            number,
+            nonce,
+            words: padded,
+            shape,
+            filter,
+        }))
     }
 
     /// The messages that may have the words of all `trapdoors`. None that has them is missed.
@@ -107,7 +117,7 @@ impl Index {
         self.words
     }
 
-    /// The chance that a message is found for a word that it lacks, at most.
+    /// The chance that a message is found for a word that it lacks.
     pub fn false_positive_rate(&self) -> f64 {
         self.rate
     }
@@ -131,7 +141,7 @@ impl Entry {
 
     /// The words to which its filter is padded.
     pub fn words(&self) -> u64 {
-        self.filter.capacity()
+        self.words
     }
 
     fn has_all(&self, trapdoors: &[Trapdoor]) -> Result<bool> {
@@ -140,7 +150,7 @@ impl Entry {
                 Secret::Hash(hash) => keyed_codeword(hash, &self.nonce),
                 Secret::Point(point) => paired_codeword(point, &read_point(&self.nonce)?),
             };
-            if !self.filter.contains_digest(codeword) {
+            if !self.shape.contains(&self.filter, codeword) {
                 return Ok(false);
             }
         }
@@ -194,8 +204,9 @@ impl Stored for Index {
         writer.f64(self.rate);
         writer.usize(self.entries.len());
         for entry in &self.entries {
-            entry.filter.write_fields(writer);
+            writer.u64(entry.words);
             writer.u64(entry.number);
+            writer.array(&entry.filter);
             writer.array(&entry.nonce);
             writer.text(&entry.message_id);
             writer.text(&entry.mailbox);
@@ -204,12 +215,23 @@ impl Stored for Index {
 
     fn read_fields(reader: &mut Reader<'_>) -> tamis::Result<Self> {
         let (scheme, key, words, rate) = (reader.u64()?, reader.u64()?, reader.u64()?, reader.f64()?);
-        let is_sound = scheme <= 1 && (1..=MOST_WORDS).contains(&words) && rate > 0.0 && rate < 1.0;
+        let is_sound = scheme <= 1 && (1..=MOST_WORDS).contains(&words) && RATES.contains(&rate);
         reader.check(is_sound, "the index's settings are impossible")?;
         let read_entry = |reader: &mut Reader<'_>| {
-            let (filter, number) = (Bloom::read_fields(reader)?, reader.u64()?);
-            let nonce = reader.array::<u8>()?.to_vec();
-            Ok(Entry { filter, number, nonce, message_id: reader.text()?, mailbox: reader.text()? })
+            let (words, number) = (reader.u64()?, reader.u64()?);
+            let (filter, nonce) = (reader.array::<u8>()?.to_vec(), reader.array::<u8>()?.to_vec());
+            // The size is read and not computed, since logarithms may round otherwise on another platform.
+            reader.check(!filter.is_empty(), "a filter is empty")?;
+            let shape = Shape::new(words, rate).with_bytes(filter.len());
+            Ok(Entry {
+                words,
+                shape,
+                filter,
+                number,
+                nonce,
+                message_id: reader.text()?,
+                mailbox: reader.text()?,
+            })
         };
         let entries = (0..reader.usize()?).map(|_| read_entry(reader)).collect::<tamis::Result<_>>()?;
         let scheme = if scheme == 1 { Scheme::Public } else { Scheme::Secret };

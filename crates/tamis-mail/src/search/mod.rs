@@ -22,6 +22,7 @@
 //! # Ok::<(), tamis_mail::Error>(())
 //! ```
 
+mod codewords;
 mod index;
 mod key;
 mod trapdoor;

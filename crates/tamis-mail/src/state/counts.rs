@@ -11,6 +11,8 @@ use super::twins::Twins;
 
 /// Shorter texts repeat by chance.
 const FEWEST_WORDS: usize = 20;
+/// No footer is most of a text this long, so its opening need not match.
+const LONG_TEXT: usize = 400;
 /// A count rests on most of a message's fingerprints, so each may be too high this often.
 const RATE: f64 = 0.1;
 
@@ -40,7 +42,10 @@ impl Twins<Counts> {
         }
         let mut sorted = seen;
         let (body, opening) = sorted.split_at_mut(signature.body.len());
-        let before = reached_by(body, 0.6).min(reached_by(&mut opening[..signature.opening.len()], 0.5));
+        let mut before = earlier_copies(body, 0.55);
+        if signature.words < LONG_TEXT {
+            before = before.min(earlier_copies(&mut opening[..signature.opening.len()], 0.5));
+        }
         let copies = before.saturating_add(1).min(State::MOST_COPIES);
 
         // A fingerprint that some copies lacked catches up, or the count would lag behind them.
@@ -56,10 +61,15 @@ impl Twins<Counts> {
     }
 }
 
-/// The greatest count that a `share` of `counts` reach.
-fn reached_by(counts: &mut [u64], share: f64) -> u64 {
+/// The greatest count that a `share` of `counts` reach, or one just above it that many have.
+///
+/// The fingerprints that the last copy lacked are a little behind. Those of a footer are far ahead.
+fn earlier_copies(counts: &mut [u64], share: f64) -> u64 {
     let rank = counts.len() - (counts.len() as f64 * share).ceil() as usize;
-    if counts.is_empty() { 0 } else { *counts.select_nth_unstable(rank).1 }
+    let reached = if counts.is_empty() { 0 } else { *counts.select_nth_unstable(rank).1 };
+    let is_common = |value: &u64| 4 * counts.iter().filter(|&count| count == value).count() >= counts.len();
+    let mut above = (1..=reached.min(3)).map(|step| reached.saturating_add(step));
+    above.rfind(is_common).unwrap_or(reached)
 }
 
 impl Merge for Counts {

@@ -39,8 +39,7 @@ impl Report {
             return Some(Self(signature));
         }
         let mut whole = message.own_text().all.clone();
-        let files = message.parts().filter(|part| part.is_binary());
-        whole.extend(files.map(|part| hasher.digest(part.contents()).low()));
+        whole.extend(message.attachments().map(|bytes| hasher.digest(&*bytes).low()));
         let fingerprint = hasher.digest(bytemuck::cast_slice::<u64, u8>(&whole)).low();
         (!whole.is_empty())
             .then(|| Self(Signature { body: vec![fingerprint], opening: Vec::new(), words: 0 }))

@@ -1,0 +1,135 @@
+use std::time::Duration;
+
+use tamis::prelude::*;
+use tamis::{Error, Seed};
+use tamis_mail::State;
+
+use crate::support::{SEED, Writer, count, parse, plain, state};
+
+#[test]
+fn near_copies_are_counted_from_the_threshold_and_never_early() {
+    let (mut writer, mut state) = (Writer::new(), state());
+    let mut caught = 0;
+    for campaign in 0..50 {
+        let text = writer.text(40 + 10 * campaign);
+        for copy in 1..=30 {
+            let copies =
+                count(&mut state, &format!("Dear {},\n\n{}", writer.text(2), writer.changed(&text, 0.04)));
+            assert!(copies <= copy + 1, "copy {copy} counted as {copies}");
+            caught += usize::from(copy >= 10 && copies >= 10);
+        }
+    }
+    assert!(caught >= 50 * 21 * 95 / 100, "{caught}");
+}
+
+#[test]
+fn markup_charset_and_encoding_make_no_difference() {
+    let text = "the café by the harbour is selling all its tables and chairs this week so come early with a van and take what you like";
+    let copies = [
+        plain(text).into_bytes(),
+        plain(&text.to_uppercase().replace(' ', "\r\n")).into_bytes(),
+        format!(
+            "Content-Type: text/html\n\n<style>p {{ color: red }}</style><p title='a > b c d'>{}</p>",
+            text.replace('é', "&eacute;").replace("ll", "l<!-- x y --><b>l</b>").replace(' ', "&nbsp;")
+        )
+        .into_bytes(),
+        format!(
+            "Content-Type: text/plain; charset=latin1\nContent-Transfer-Encoding: quoted-printable\n\n{}\n",
+            text.replace('é', "=E9").replace('a', "=\na")
+        )
+        .into_bytes(),
+        [b"Content-Type: text/plain; charset=utf-16le\n\n".to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()].concat(),
+        format!("Content-Type: multipart/alternative; boundary=b\n\n--b\n\ndecoy\n--b\nContent-Type: text/html\n\n{text}\n--b--\n").into_bytes(),
+        format!(
+            "Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: text/html\n\n{}\n",
+            text.replace('a', "<i>a</i>")
+        )
+        .into_bytes(),
+        plain(&format!("> {text}")).into_bytes(),
+    ];
+    let mut state = state();
+    assert_eq!(copies.map(|raw| state.count(&parse(&raw)).unwrap()), [1, 2, 3, 4, 5, 6, 7, 8]);
+}
+
+#[test]
+fn text_without_spaces_is_counted() {
+    let text: String = ('一'..).step_by(7).take(80).collect();
+    let mut state = state();
+    assert_eq!([count(&mut state, &text), count(&mut state, &text.replace('一', "丁"))], [1, 2]);
+}
+
+#[test]
+fn unrelated_mail_is_not_counted_even_past_the_capacity() {
+    let (mut writer, mut state) = (Writer::new(), State::new(500, None, SEED).unwrap());
+    assert!((0..3000).all(|number| count(&mut state, &writer.text(20 + number % 200)) <= 2));
+}
+
+#[test]
+fn replies_that_share_a_footer_or_a_quotation_are_not_copies() {
+    let mut writer = Writer::new();
+    let shared = writer.text(120);
+    let notice = format!("This mail is confidential and intended solely for {shared}");
+    let mut most = |body: &mut dyn FnMut(&mut Writer) -> String| {
+        let mut state = state();
+        (0..100).map(|_| count(&mut state, &body(&mut writer))).max().unwrap()
+    };
+    assert_eq!(most(&mut |_| "Thanks, that works for me.".into()), 1);
+    assert_eq!(most(&mut |_| format!("Thanks!\n-- \n{shared}")), 1);
+    assert_eq!(most(&mut |_| format!("Thanks!\n\n{notice}")), 1);
+    assert_eq!(most(&mut |_| format!("Agreed.\n\nOn Monday, Ada wrote:\n> {shared}")), 1);
+    assert_eq!(most(&mut |_| format!("Agreed.\n\n-----Original Message-----\n{shared} {shared}")), 1);
+    for words in [4, 8, 30] {
+        assert!(most(&mut |writer| format!("Hi Ada,\n\n{}.\n\n{shared}", writer.text(words))) < 5, "{words}");
+    }
+}
+
+#[test]
+fn a_campaign_is_counted_though_it_has_rules_in_it() {
+    let (text, mut state) = (Writer::new().text(80), state());
+    for body in [format!("-----\n{text}"), format!("Dear Ada,\n\n=====\n{text}\n=====\nShop now")] {
+        count(&mut state, &body);
+    }
+    assert_eq!(count(&mut state, &text), 3);
+}
+
+#[test]
+fn counts_last_one_period_and_not_two() {
+    let (text, mut state) =
+        (Writer::new().text(50), State::new(100, Some(Duration::from_secs(100)), SEED).unwrap());
+    let counts = [1000, 1099, 5, 1100, 1200, 1400].map(|time| {
+        state.advance(time);
+        count(&mut state, &text)
+    });
+    assert_eq!(counts, [1, 2, 3, 4, 2, 1]);
+}
+
+#[test]
+fn counts_stop_at_their_limit() {
+    let (text, mut state) = (Writer::new().text(20), state());
+    assert_eq!((0..4200).map(|_| count(&mut state, &text)).last(), Some(State::MOST_COPIES));
+}
+
+#[test]
+fn sites_that_share_a_seed_add_their_counts() {
+    let (text, mut north) = (Writer::new().text(50), state());
+    let mut south = north.empty_like();
+    (0..3).for_each(|_| _ = count(&mut north, &text));
+    (0..4).for_each(|_| _ = count(&mut south, &text));
+    north.merge(&south).unwrap();
+    assert_eq!(count(&mut north, &text), 8);
+    let stranger = State::new(2000, None, Seed::from_bytes([8; 16])).unwrap();
+    assert!(matches!(north.merge(&stranger), Err(Error::SeedMismatch)));
+    assert!(matches!(north.merge(&State::new(10, None, SEED).unwrap()), Err(Error::ShapeMismatch)));
+}
+
+#[test]
+fn a_merge_does_not_revive_expired_counts() {
+    let (text, mut old) =
+        (Writer::new().text(50), State::new(100, Some(Duration::from_secs(100)), SEED).unwrap());
+    let mut new = old.empty_like();
+    old.advance(1000);
+    count(&mut old, &text);
+    new.advance(2000);
+    new.merge(&old).unwrap();
+    assert_eq!(count(&mut new, &text), 1);
+}
