@@ -86,18 +86,23 @@ fn mail_files(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf>> {
     })
 }
 
-/// Of a Maildir only `cur` and `new` hold mail: `tmp` has what is still being delivered.
+/// A Maildir's own files are its server's, and `tmp` has what is still being delivered.
 fn is_mail_in(named: &Path, file: &Path) -> bool {
     let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_index = file.extension().is_some_and(|end| INDEX_EXTENSIONS.iter().any(|index| end == *index));
-    let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(named));
-    let is_maildir = |folder: &Path| folder.join("cur").is_dir() || folder.join("new").is_dir();
-    let is_mail_file = || file.extension().is_some_and(|end| end == "eml" || end == "mbox");
-    let is_in_tmp = file.parent().is_some_and(|folder| folder.ends_with("tmp"));
-    !is_hidden
-        && (is_in_maildir(file) || !is_index && (!folders.any(is_maildir) || is_mail_file() && !is_in_tmp))
+    let is_upkeep = || {
+        let folder = file.parent().unwrap_or(named);
+        is_maildir(folder)
+            || (folder != named && folder.ends_with("tmp") && folder.parent().is_some_and(is_maildir))
+    };
+    !is_hidden && (is_in_maildir(file) || !(is_index || is_upkeep()))
+}
+
+fn is_maildir(folder: &Path) -> bool {
+    ["cur", "new", "tmp"].iter().filter(|part| folder.join(part).is_dir()).count() >= 2
 }
 
 fn is_in_maildir(file: &Path) -> bool {
-    file.parent().is_some_and(|folder| folder.ends_with("cur") || folder.ends_with("new"))
+    let folder = file.parent().filter(|folder| folder.ends_with("cur") || folder.ends_with("new"));
+    folder.and_then(Path::parent).is_some_and(is_maildir)
 }

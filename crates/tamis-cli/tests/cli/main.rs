@@ -10,6 +10,8 @@ mod filter;
 mod firewall;
 mod info;
 mod learned;
+mod mail;
+mod mail_search;
 mod scan;
 mod scan_input;
 mod sign;
