@@ -7,14 +7,16 @@ use super::lenient_base64;
 use crate::{Error, Result};
 
 const MOST_PARTS: usize = 1000;
-/// A message this short cannot have too many.
+/// What a multipart counts as, since the parser may search the whole message for its boundary.
+const MULTIPART: usize = 10;
+/// A message this short can do no harm.
 const SHORT: usize = MOST_PARTS * "content-type:\n".len();
 /// How deep the parser goes into attached messages that are encoded.
 const ENCODED_DEPTH: usize = 3;
 
 pub(super) fn check(raw: &[u8]) -> Result<()> {
     if typed_parts(raw, ENCODED_DEPTH) > MOST_PARTS {
-        return Err(Error::Malformed("it has more than the limit of 1,000 MIME parts"));
+        return Err(Error::Malformed("it has more than the limit of 1,000 MIME parts or 100 multiparts"));
     }
     Ok(())
 }
@@ -26,7 +28,7 @@ fn typed_parts(raw: &[u8], depth: usize) -> usize {
     }
     let (mut parts, mut has_message) = (0, false);
     for value in values(raw, b"content-type").take(MOST_PARTS + 1) {
-        parts += 1;
+        parts += if mentions(value, b"multipart") { MULTIPART } else { 1 };
         has_message |= mentions(value, b"message") || mentions(value, b"digest");
     }
     if !has_message || depth == 0 || parts > MOST_PARTS {

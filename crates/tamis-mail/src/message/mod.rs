@@ -134,8 +134,9 @@ impl<'a> Message<'a> {
 
     /// The bytes of each attachment as a reader would save them, so text is in its own charset.
     pub(crate) fn attachments(&self) -> impl Iterator<Item = Cow<'_, [u8]>> {
-        self.messages().flat_map(|message| {
-            message.parts.iter().filter_map(|part| {
+        self.messages().enumerate().flat_map(|(index, message)| {
+            // Hashing messages within messages would read the same bytes once for each level.
+            message.parts.iter().filter(move |part| index == 0 || !part.is_message()).filter_map(|part| {
                 let is_attached =
                     part.content_disposition().is_some_and(|disposition| disposition.is_attachment());
                 if part.is_binary() {

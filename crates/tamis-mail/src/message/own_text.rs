@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use super::words::{self, code_of};
 
+/// The bytes of text that are read, which bounds the memory for their words.
+const LONGEST_TEXT: usize = 4 << 20;
 /// In words, for a line that ends as a greeting does, and for one that only starts so.
 const LONGEST_ADDRESS: usize = 8;
 const LONGEST_SALUTATION: usize = 5;
@@ -80,8 +82,13 @@ pub(crate) struct OwnText {
 
 impl OwnText {
     pub(super) fn new<'a>(texts: impl Iterator<Item = Cow<'a, str>>) -> Self {
-        let (mut all, mut lines) = (Vec::new(), Vec::new());
-        texts.for_each(|text| read_lines(words::normalise(&text).as_bytes(), &mut all, &mut lines));
+        let (mut all, mut linked, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        let mut left = LONGEST_TEXT;
+        for text in texts {
+            let text = &text[..text.floor_char_boundary(left)];
+            left -= text.len();
+            read_lines(words::normalise(text).as_bytes(), &mut all, &mut linked, &mut lines);
+        }
 
         // A text that is all quotation has only been dressed as one.
         let original = lines.iter().position(|line| line.kind == Kind::Original).unwrap_or(lines.len());
@@ -100,16 +107,27 @@ impl OwnText {
         lines.iter().for_each(|line| own.extend_from_slice(&all[line.words.clone()]));
         let paragraph =
             lines.iter().map(|line| line.words.len()).take_while(|&words| words > 0).sum::<usize>();
+        all.append(&mut linked);
         Self { opening: paragraph.clamp(OPENING.start, OPENING.end).min(own.len()), all, own }
     }
 }
 
-fn read_lines(text: &[u8], codes: &mut Vec<u64>, lines: &mut Vec<Line>) {
+/// A link is one word, its scheme, and the rest of it goes to `linked`. Otherwise a long one would
+/// make short notices alike, and one with a tracking code would make copies differ.
+fn read_lines(text: &[u8], codes: &mut Vec<u64>, linked: &mut Vec<u64>, lines: &mut Vec<Line>) {
     let (mut starts, first) = (Vec::with_capacity(text.len() / 4), codes.len());
     codes.reserve(text.len() / 4);
+    let mut link = next_link(text, 0);
     words::for_each(text, |place| {
-        starts.push(place.start as u32);
-        codes.push(words::code(text, place));
+        while place.start >= link.end {
+            link = next_link(text, link.end);
+        }
+        if place.start >= link.start {
+            linked.push(words::code(text, place));
+        } else {
+            starts.push(place.start as u32);
+            codes.push(words::code(text, place));
+        }
     });
     let (mut start, mut word) = (0, 0);
     for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
@@ -120,6 +138,14 @@ fn read_lines(text: &[u8], codes: &mut Vec<u64>, lines: &mut Vec<Line>) {
         }
         (start, word) = (end + 1, word + count);
     }
+}
+
+fn next_link(text: &[u8], from: usize) -> Range<usize> {
+    let mut colons = memchr::memchr_iter(b':', &text[from..]).map(|at| from + at);
+    let Some(start) = colons.find(|&at| text[at..].starts_with(b"://")) else {
+        return usize::MAX..usize::MAX;
+    };
+    start..text[start..].iter().position(u8::is_ascii_whitespace).map_or(text.len(), |length| start + length)
 }
 
 fn kind_of(line: &[u8]) -> Kind {

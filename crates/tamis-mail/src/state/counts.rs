@@ -2,6 +2,7 @@
 //! and Cho).
 
 use tamis::file::{Reader, Stored, Writer};
+use tamis::filter::Filter;
 use tamis::filter::variants::Spectral;
 use tamis::{Merge, Result, Seed};
 
@@ -23,6 +24,17 @@ pub(super) struct Counts {
     load: u64,
 }
 
+impl Counts {
+    fn add_estimates(&self, fingerprints: &[u64], seen: &mut [u64]) {
+        // The batch overlaps the reads from memory, and finds that most fingerprints are new.
+        let are_held = &mut [false; signature::LONGEST as usize][..fingerprints.len()];
+        self.filter.contains_batch(fingerprints, are_held);
+        for index in (0..fingerprints.len()).filter(|&index| are_held[index]) {
+            seen[index] = seen[index].saturating_add(self.filter.estimate(fingerprints[index]));
+        }
+    }
+}
+
 impl Twins<Counts> {
     /// Counts one copy, and returns how many there have been.
     pub(super) fn count(&mut self, signature: &Signature, capacity: u64, seed: Seed) -> Result<u64> {
@@ -34,12 +46,14 @@ impl Twins<Counts> {
             || Ok(Counts { filter: Spectral::with_seed(room, RATE, State::MOST_COPIES, seed)?, load: 0 });
         let (recent, older) = self.writable(|counts| counts.load >= room, new)?;
 
+        let fingerprints: Vec<_> = signature.fingerprints().collect();
         let mut seen = [0; signature::LONGEST as usize];
-        for (seen, fingerprint) in seen.iter_mut().zip(signature.fingerprints()) {
-            let lately = recent.filter.estimate(fingerprint);
-            recent.load += u64::from(lately == 0);
-            *seen = lately.saturating_add(older.map_or(0, |older| older.filter.estimate(fingerprint)));
-        }
+        recent.add_estimates(&fingerprints, &mut seen);
+        recent.load = recent
+            .load
+            .saturating_add(seen[..fingerprints.len()].iter().filter(|&&seen| seen == 0).count() as u64);
+        older.iter().for_each(|older| older.add_estimates(&fingerprints, &mut seen));
+
         let mut sorted = seen;
         let (body, opening) = sorted.split_at_mut(signature.body.len());
         let mut before = earlier_copies(body, 0.55);
@@ -49,7 +63,7 @@ impl Twins<Counts> {
         let copies = before.saturating_add(1).min(State::MOST_COPIES);
 
         // A fingerprint that some copies lacked catches up, or the count would lag behind them.
-        for (seen, fingerprint) in seen.into_iter().zip(signature.fingerprints()) {
+        for (seen, fingerprint) in seen.into_iter().zip(fingerprints) {
             recent.filter.add(fingerprint, if seen == 0 { 1 } else { copies.saturating_sub(seen).max(1) });
         }
         Ok(copies)

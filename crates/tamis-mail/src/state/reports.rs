@@ -79,9 +79,11 @@ impl Twins<Reports> {
 
     pub(super) fn share_reported(&self, Report(signature): &Report) -> Option<f64> {
         let held = |fingerprints: &[u64]| {
-            let is_held =
-                |&&fingerprint: &&u64| self.iter().any(|reports| reports.filter.contains(fingerprint));
-            fingerprints.iter().filter(is_held).count()
+            let mut answers = [[false; signature::LONGEST as usize]; 2];
+            for (reports, answers) in self.iter().zip(&mut answers) {
+                reports.filter.contains_batch(fingerprints, &mut answers[..fingerprints.len()]);
+            }
+            answers[0].iter().zip(answers[1]).filter(|&(&recent, older)| recent || older).count()
         };
         let share = held(&signature.body) as f64 / signature.body.len() as f64;
         let is_variant = share >= LEAST_SHARE

@@ -52,6 +52,18 @@ fn markup_charset_and_encoding_make_no_difference() {
 }
 
 #[test]
+fn a_link_is_one_word() {
+    let (mut writer, mut state) = (Writer::new(), state());
+    let (text, notice) =
+        (writer.text(30), format!("See https://news.example/{}", writer.text(30).replace(' ', "/")));
+    let tracked = [(); 2].map(|()| format!("https://a.example/{} {text}", writer.text(30).replace(' ', "&")));
+    assert_eq!(
+        [&notice, &notice, &tracked[0], &tracked[1]].map(|body| count(&mut state, body)),
+        [1, 1, 1, 2]
+    );
+}
+
+#[test]
 fn text_without_spaces_is_counted() {
     let text: String = ('一'..).step_by(7).take(80).collect();
     let mut state = state();

@@ -62,6 +62,7 @@ fn what_is_not_mail_is_refused() {
 fn deep_nesting_is_refused_even_inside_an_encoding() {
     let level = "Content-Type: message/rfc822\n\n";
     assert!(refusal(level.repeat(50_000)).contains("MIME parts"));
+    assert!(refusal("Content-Type: multipart/mixed; boundary=b\n\n--b\n".repeat(400)).contains("multiparts"));
     let encoded = |name, level: &str| {
         format!(
             "Content-Type: message/rfc822; a=b\nContent-Transfer-Encoding: {name}\n\n{}",
