@@ -6,6 +6,7 @@
 use std::io::{self, BufRead, Read};
 
 use crate::Message;
+use crate::message::has_header;
 
 /// The messages of an mbox, or the one message of a stream that is not an mbox.
 ///
@@ -22,7 +23,7 @@ pub struct Mailbox<R> {
 }
 
 impl<R: BufRead> Mailbox<R> {
-    /// Reads an mbox if the stream starts with `From `, and otherwise one message.
+    /// Reads one message if the stream starts with a header, and otherwise an mbox.
     pub fn new(reader: R) -> Self {
         Self { reader, is_mbox: None, separator: Vec::new(), has_ended: false }
     }
@@ -48,7 +49,10 @@ impl<R: BufRead> Mailbox<R> {
             let is_whole = std::mem::replace(&mut starts_line, line.ends_with(b"\n"));
             if start == 0 && is_blank {
                 message.clear();
-            } else if *self.is_mbox.get_or_insert_with(|| is_envelope(line)) && start > 0 && is_whole {
+            } else if *self.is_mbox.get_or_insert_with(|| is_envelope(line) || !has_header(line))
+                && start > 0
+                && is_whole
+            {
                 if is_separator(line, follows_blank) {
                     self.separator = message.split_off(start);
                     return Ok(message);

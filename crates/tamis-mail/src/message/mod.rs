@@ -173,7 +173,7 @@ pub(crate) fn text_of<'a>(part: &'a MessagePart<'_>) -> Option<Cow<'a, str>> {
 }
 
 /// Whether a line before the first blank one is a field. The parser takes any text for a header.
-fn has_header(raw: &[u8]) -> bool {
+pub(crate) fn has_header(raw: &[u8]) -> bool {
     let lines = raw.split(|&byte| byte == b'\n').take_while(|line| !line.trim_ascii().is_empty());
     lines.filter_map(|line| Some(line[..memchr::memchr(b':', line)?].trim_ascii_end())).any(|name| {
         name.first().is_some_and(u8::is_ascii_alphabetic)

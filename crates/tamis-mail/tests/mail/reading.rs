@@ -23,6 +23,12 @@ fn an_mbox_is_cut_at_separators_alone_and_unquoted() {
 }
 
 #[test]
+fn an_mbox_whose_start_was_lost_is_still_cut() {
+    let message = "From a@b.example Mon Jan  5 10:00:00 2026\nTo: c\n";
+    assert_eq!(split(&format!("the end of a text\n\n{message}")), ["the end of a text\n\n", message]);
+}
+
+#[test]
 fn a_lone_message_is_not_cut_and_an_empty_file_has_none() {
     let message = "To: c\n\n>From here\n\nFrom a@b.example Mon Jan  5 10:00:00 2026\n";
     assert_eq!(split(message), [message]);
