@@ -1,0 +1,217 @@
+//! What a sender wrote in this message: its text without greeting, quotations and footer.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::words::{self, code_of};
+
+/// The bytes of text that are read, which bounds the memory for their words.
+const LONGEST_TEXT: usize = 4 << 20;
+/// In words, for a line that ends as a greeting does, and for one that only starts so.
+const LONGEST_ADDRESS: usize = 8;
+const LONGEST_SALUTATION: usize = 5;
+/// More words than this after a rule are taken for the message itself.
+const LONGEST_FOOTER: usize = 200;
+/// The opening is the first paragraph, stretched or cut to this many words.
+const OPENING: Range<usize> = 6..16;
+
+const fn codes<const N: usize>(words: [&str; N]) -> [u64; N] {
+    let (mut codes, mut index) = ([0; N], 0);
+    while index < N {
+        codes[index] = code_of(words[index].as_bytes());
+        index += 1;
+    }
+    codes
+}
+
+const SALUTATIONS: [u64; 10] =
+    codes(["hi", "hello", "hey", "dear", "greetings", "attn", "hallo", "hola", "bonjour", "ciao"]);
+const GOOD: u64 = code_of(b"good");
+const TIMES_OF_DAY: [u64; 4] = codes(["morning", "afternoon", "evening", "day"]);
+/// A closing paragraph with three of these is a legal notice or a list's footer.
+const NOTICE_WORDS: [u64; 16] = codes([
+    "confidential",
+    "privileged",
+    "intended",
+    "recipient",
+    "addressee",
+    "addressed",
+    "disclaimer",
+    "notify",
+    "prohibited",
+    "sender",
+    "solely",
+    "liability",
+    "unsubscribe",
+    "subscribed",
+    "mailing",
+    "error",
+]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Text,
+    /// Ends as a greeting does.
+    Address,
+    Blank,
+    Quoted,
+    /// `-- `.
+    Signature,
+    /// A row of dashes or the like.
+    Rule,
+    /// What follows is an earlier message.
+    Original,
+}
+
+/// A line, and which of the message's words are on it.
+#[derive(Debug)]
+struct Line {
+    kind: Kind,
+    words: Range<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct OwnText {
+    /// The code of every word shown.
+    pub(crate) all: Vec<u64>,
+    /// The codes of the sender's own words.
+    pub(crate) own: Vec<u64>,
+    /// How many of those are the opening.
+    pub(crate) opening: usize,
+}
+
+impl OwnText {
+    pub(super) fn new<'a>(texts: impl Iterator<Item = Cow<'a, str>>) -> Self {
+        let (mut all, mut linked, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        let mut left = LONGEST_TEXT;
+        for text in texts {
+            let text = &text[..text.floor_char_boundary(left)];
+            left -= text.len();
+            read_lines(words::normalise(text).as_bytes(), &mut all, &mut linked, &mut lines);
+        }
+
+        // A text that is all quotation has only been dressed as one.
+        let original = lines.iter().position(|line| line.kind == Kind::Original).unwrap_or(lines.len());
+        if lines[..original].iter().any(|line| line.kind != Kind::Quoted && !line.words.is_empty()) {
+            lines.truncate(original);
+            lines.retain(|line| line.kind != Kind::Quoted);
+        }
+        let lines = from_first_word(&lines);
+        // What only a signature follows, as "Thanks," may be, is the whole message.
+        let next = lines.iter().skip(1).find(|line| line.kind != Kind::Blank);
+        let greeting = next.is_some_and(|next| next.kind != Kind::Signature) && is_greeting(&lines[0], &all);
+        let lines = from_first_word(&lines[usize::from(greeting)..]);
+        let lines = &lines[..footer_start(lines, &all)];
+
+        let mut own = Vec::with_capacity(all.len());
+        lines.iter().for_each(|line| own.extend_from_slice(&all[line.words.clone()]));
+        let paragraph =
+            lines.iter().map(|line| line.words.len()).take_while(|&words| words > 0).sum::<usize>();
+        all.append(&mut linked);
+        Self { opening: paragraph.clamp(OPENING.start, OPENING.end).min(own.len()), all, own }
+    }
+}
+
+/// A link is one word, its scheme, and the rest of it goes to `linked`. Otherwise a long one would
+/// make short notices alike, and one with a tracking code would make copies differ.
+fn read_lines(text: &[u8], codes: &mut Vec<u64>, linked: &mut Vec<u64>, lines: &mut Vec<Line>) {
+    let (mut starts, first) = (Vec::with_capacity(text.len() / 4), codes.len());
+    codes.reserve(text.len() / 4);
+    let mut link = next_link(text, 0);
+    words::for_each(text, |place| {
+        while place.start >= link.end {
+            link = next_link(text, link.end);
+        }
+        if place.start >= link.start {
+            linked.push(words::code(text, place));
+        } else {
+            starts.push(place.start as u32);
+            codes.push(words::code(text, place));
+        }
+    });
+    let (mut start, mut word) = (0, 0);
+    for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
+        let count = starts[word..].iter().take_while(|&&start| (start as usize) < end).count();
+        let kind = kind_of(text[start..end].trim_ascii());
+        if kind != Kind::Blank || lines.last().is_some_and(|line| line.kind != Kind::Blank) {
+            lines.push(Line { kind, words: first + word..first + word + count });
+        }
+        (start, word) = (end + 1, word + count);
+    }
+}
+
+fn next_link(text: &[u8], from: usize) -> Range<usize> {
+    let mut colons = memchr::memchr_iter(b':', &text[from..]).map(|at| from + at);
+    let Some(start) = colons.find(|&at| text[at..].starts_with(b"://")) else {
+        return usize::MAX..usize::MAX;
+    };
+    start..text[start..].iter().position(u8::is_ascii_whitespace).map_or(text.len(), |length| start + length)
+}
+
+fn kind_of(line: &[u8]) -> Kind {
+    match line {
+        [] => Kind::Blank,
+        [b'>', ..] => Kind::Quoted,
+        [b'-', b'-', ..] if memchr::memmem::find(line, b"Original Message").is_some() => Kind::Original,
+        b"--" => Kind::Signature,
+        [b'-', b'-', b'-', ..] | [b'_', b'_', b'_', ..] | [b'=', b'=', b'=', ..] => Kind::Rule,
+        [b'*', b'*', b'*', .., b'*'] => Kind::Rule,
+        _ if line.ends_with(b"wrote:") => Kind::Quoted,
+        [.., b',' | b':'] => Kind::Address,
+        _ => Kind::Text,
+    }
+}
+
+fn from_first_word(lines: &[Line]) -> &[Line] {
+    &lines[lines.iter().take_while(|line| line.words.is_empty()).count()..]
+}
+
+fn is_greeting(line: &Line, all: &[u64]) -> bool {
+    let salutes = match &all[line.words.clone()] {
+        [GOOD, time, ..] => TIMES_OF_DAY.contains(time),
+        words => words.first().is_some_and(|first| SALUTATIONS.contains(first)),
+    };
+    (salutes && line.words.len() <= LONGEST_SALUTATION)
+        || (line.kind == Kind::Address && line.words.len() <= LONGEST_ADDRESS)
+}
+
+/// The earliest rule or notice near the end. The first line is never one.
+fn footer_start(lines: &[Line], all: &[u64]) -> usize {
+    let (mut start, mut words, mut cues) = (lines.len(), 0, 0u16);
+    for (index, line) in lines.iter().enumerate().skip(1).rev() {
+        words += line.words.len();
+        if words > LONGEST_FOOTER {
+            break;
+        }
+        for &word in &all[line.words.clone()] {
+            cues |= cue_bit(word);
+        }
+        if matches!(line.kind, Kind::Signature | Kind::Rule)
+            || (line.words.is_empty() && cues.count_ones() >= 3)
+        {
+            start = index;
+        }
+        if line.words.is_empty() {
+            cues = 0;
+        }
+    }
+    start
+}
+
+/// A bit of its own for each of the [`NOTICE_WORDS`], and none for another word.
+fn cue_bit(word: u64) -> u16 {
+    const fn slot(word: u64) -> usize {
+        (words::mix(word) >> 19) as usize % 1024
+    }
+    static SLOTS: [u8; 1024] = {
+        let (mut slots, mut index) = ([0; 1024], NOTICE_WORDS.len());
+        while index > 0 {
+            index -= 1;
+            assert!(slots[slot(NOTICE_WORDS[index])] == 0, "two words share a slot");
+            slots[slot(NOTICE_WORDS[index])] = index as u8;
+        }
+        slots
+    };
+    let index = usize::from(SLOTS[slot(word)]);
+    u16::from(NOTICE_WORDS[index] == word) << index
+}
