@@ -6,7 +6,7 @@ use crate::error::require;
 const MOST_BYTES: usize = 1 << 20;
 const MOST_ITEMS: usize = u16::MAX as usize;
 const MOST_PROBES: usize = 128;
-/// An honest filter is this many standard deviations above its mean about once in 10^9.
+/// An honest filter is this many standard deviations above its mean less than once in 10^8.
 const MARGIN: f64 = 6.0;
 
 /// How a set is laid out in a packet. Both ends agree on it beforehand; it is never sent.
