@@ -120,7 +120,7 @@ fn delayed_keys(run: &Run<'_>, set: Set, junk: u8) -> Result<Score> {
         }
     }
     score.node_bytes = Mean::of(largest);
-    score.note = format!("{SLOTS} slots; forgeries are relayed until their key is out");
+    score.note = format!("{SLOTS} slots; relays cannot tell a forgery, so every node gets each");
     Ok(score)
 }
 

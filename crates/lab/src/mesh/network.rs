@@ -41,7 +41,8 @@ impl Network {
         }
     }
 
-    /// Every run starts from the same draws, so a filter and its list meet the same attack.
+    /// Every run starts from the same draws, so a filter and its list are given the same odds
+    /// and, until their outcomes differ, the same luck.
     pub(super) fn run(&self) -> Run<'_> {
         Run { network: self, random: RefCell::new(StdRng::seed_from_u64(!self.seed)) }
     }

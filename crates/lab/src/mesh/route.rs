@@ -20,7 +20,7 @@ pub(super) fn run(network: &Network) -> Result<Vec<Score>> {
 
 fn multicast(run: &Run<'_>, set: Set, is_anonymous: bool, rate: f64) -> Result<Score> {
     const ITEMS: usize = 64;
-    let name = format!("{} trees, injection", if is_anonymous { "anonymous" } else { "granted" });
+    let name = format!("{} trees at {rate}; injection", if is_anonymous { "anonymous" } else { "granted" });
     let (shape, mut score, master) = (set.shape(ITEMS, rate)?, Score::new(name, set), run.key());
     let new_router = if is_anonymous { Router::anonymous } else { Router::granted };
     let memory = GuardSettings::new(100, 1e-6, 100);

@@ -106,8 +106,8 @@ pub(super) fn print(title: &str, scores: &[Score]) {
     let header =
         ["scheme and attack", "detected", "false accusations", "bytes a packet", "bytes a node", "also"];
     let rows = scores.iter().map(|score| {
-        let [packet, node] =
-            [score.packet_bytes, score.node_bytes].map(|bytes| format!("{:.0}", bytes.value()));
+        let [packet, node] = [score.packet_bytes, score.node_bytes]
+            .map(|bytes| if bytes.count == 0 { "-".into() } else { format!("{:.0}", bytes.value()) });
         [
             score.name.clone(),
             score.detected.to_string(),

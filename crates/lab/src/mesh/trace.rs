@@ -61,8 +61,13 @@ fn filters(run: &Run<'_>, tagging: Tagging) -> Result<Score> {
         (Score::new(format!("{tagging:?}"), Set::Filter), Mean::default(), Mean::default());
     for (time, nodes) in &journeys {
         let (victim, mut asked) = (nodes.len() - 1, 0);
-        let mut tracer =
-            Tracer::new(master.clone(), sighting(&time.to_le_bytes(), *time, nodes, victim), 50, 1_000);
+        let mut tracer = Tracer::new(
+            master.clone(),
+            nodes[victim],
+            sighting(&time.to_le_bytes(), *time, nodes, victim),
+            50,
+            1_000,
+        );
         while let Some((node, query)) = tracer.query() {
             asked += 1;
             if node != nodes[0] && run.exchange_succeeds(run.path(nodes[victim], node).len()) {

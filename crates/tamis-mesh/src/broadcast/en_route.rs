@@ -72,7 +72,8 @@ impl Cluster {
     }
 
     /// Makes a report of the endorsements, which needs no key. Those that are malformed, repeat a
-    /// seat or would overfill the filter are left out, and a quorum must remain.
+    /// seat or would overfill the filter are left out, and a quorum must remain. Take each only from
+    /// the sensor at its seat, over an authenticated link.
     pub fn combine(&self, endorsements: &[impl AsRef<[u8]>], payload: &[u8], sent: u64) -> Result<Vec<u8>> {
         let mut shares = vec![None; self.seats.into()];
         for (seat, tag, filter) in endorsements.iter().flat_map(|packet| self.read_share(packet.as_ref())) {

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::{Name, flow, mark, name};
 use crate::error::{check, require, require_room};
 use crate::filter::PacketFilter;
@@ -17,6 +19,7 @@ pub struct Audit {
     sent: Vec<Name>,
     /// How many of the packets each node of the path has shown.
     counts: Vec<Option<usize>>,
+    silent: Vec<usize>,
 }
 
 impl Audit {
@@ -26,7 +29,7 @@ impl Audit {
         require((1..=255).contains(&path.len()), "a path has 1 to 255 nodes")?;
         require((0.0..1.0).contains(&tolerance), "the tolerance is at least 0 and below 1")?;
         let counts = vec![None; path.len()];
-        Ok(Self { shape, window, path, tolerance, sent: Vec::new(), counts })
+        Ok(Self { shape, window, path, tolerance, sent: Vec::new(), counts, silent: Vec::new() })
     }
 
     /// Notes a packet that the source sent in the window. Record them all before the first request.
@@ -58,17 +61,22 @@ impl Audit {
         Ok(())
     }
 
-    /// Gives up on the present request: the node has shown no packet. Send requests by another way
-    /// than the path, or a dropper can silence the honest nodes behind it.
+    /// Gives up on the present request. The node's link is blamed, and the search goes on around it.
+    /// Send requests by another way than the path, or a dropper can silence the honest nodes behind it.
     pub fn skip(&mut self) {
         if let Some(place) = self.next() {
-            self.counts[place] = Some(0);
+            self.silent.push(place);
+            if place == self.path.len() - 1 {
+                self.counts[place] = Some(0);
+            }
         }
     }
 
-    /// The links found at fault so far, each as the place of the node that it leads to.
+    /// The links found at fault so far, in order, each as the place of the node that it leads to.
     pub fn faulty_links(&self) -> Vec<usize> {
-        self.lossy_stretches().filter(|(first, last)| first == last).map(|(_, last)| last).collect()
+        let narrowed = self.lossy_stretches().filter(|&stretch| self.unasked(stretch).is_empty());
+        let links = narrowed.flat_map(|(first, last)| first..=last).chain(self.silent.iter().copied());
+        links.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     fn next(&self) -> Option<usize> {
@@ -76,8 +84,14 @@ impl Audit {
         if self.counts[destination].is_none() {
             return Some(destination);
         }
-        let (first, last) = self.lossy_stretches().find(|(first, last)| first < last)?;
-        Some(first.midpoint(last - 1))
+        let inside =
+            self.lossy_stretches().map(|stretch| self.unasked(stretch)).find(|inside| !inside.is_empty())?;
+        Some(inside[(inside.len() - 1) / 2])
+    }
+
+    /// The nodes inside a stretch that may yet narrow it.
+    fn unasked(&self, (first, last): (usize, usize)) -> Vec<usize> {
+        (first..last).filter(|place| !self.silent.contains(place)).collect()
     }
 
     /// The first and last link of each stretch between two known counts that loses too much.

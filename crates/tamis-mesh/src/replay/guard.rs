@@ -16,12 +16,15 @@ pub struct GuardSettings {
     pub max_age: u64,
     /// How far in the future a packet may be dated; 0 by default.
     pub clock_error: u64,
+    /// The earliest date accepted; 0 by default. After a restart set it past the present time and the
+    /// clock error, since the filters are empty again.
+    pub earliest: u64,
 }
 
 impl GuardSettings {
     /// Settings with the defaults.
     pub fn new(capacity: u64, rate: f64, max_age: u64) -> Self {
-        Self { capacity, rate, max_age, clock_error: 0 }
+        Self { capacity, rate, max_age, clock_error: 0, earliest: 0 }
     }
 }
 
@@ -65,7 +68,12 @@ impl Guard {
         require(settings.rate < 1.0, "a rate must be above 0 and below 1")?;
         let filter = Bloom::with_seed(settings.capacity, settings.rate / 2.0, secret.seed("guard"))?;
         let empty = Generation { filter, len: 0, latest: None };
-        Ok(Self { settings, key: secret.clone(), generations: [empty.clone(), empty], forgotten: None })
+        Ok(Self {
+            settings,
+            key: secret.clone(),
+            generations: [empty.clone(), empty],
+            forgotten: settings.earliest.checked_sub(1),
+        })
     }
 
     /// Accepts `message`, dated `sent`, once. Pass what was authenticated, not the packet: a filter in

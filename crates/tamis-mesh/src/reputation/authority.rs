@@ -81,6 +81,7 @@ impl Authority {
     /// Ends the epoch, and gives the next one's standings to broadcast.
     ///
     /// The authority knows every pseudonym, so it tries a few salts for filters that misjudge none.
+    /// Vehicles past a shape's room, others in each epoch, appear unrated.
     pub fn next_epoch(&mut self) -> Result<Vec<u8>> {
         let standings: Vec<Standing> = self.records.iter().map(|record| self.judge(record)).collect();
         let owners = owners(&self.master, self.records.len(), self.epoch + 1);
@@ -94,7 +95,7 @@ impl Authority {
                         owners.iter().filter(move |&(_, &id)| (standings[id as usize] == list) == is_listed);
                     chosen.map(move |(pseudonym, _)| entry(pseudonym, list, salt))
                 };
-                let filter = PacketFilter::of(shape, marks(true))?;
+                let filter = PacketFilter::of(shape, marks(true).take(shape.items()))?;
                 errors += marks(false).filter(|mark| filter.contains(mark)).count();
                 filters.push(filter);
             }

@@ -14,7 +14,8 @@
 //! let mut log = Log::new(settings, master.for_node(1), &[0, 2])?;
 //! log.record(Sighting { packet: b"attack", from: 2, ttl: 64, time: 5 })?;
 //!
-//! let mut tracer = Tracer::new(master, Sighting { packet: b"attack", from: 1, ttl: 63, time: 6 }, 10, 100);
+//! let at_victim = Sighting { packet: b"attack", from: 1, ttl: 63, time: 6 };
+//! let mut tracer = Tracer::new(master, 0, at_victim, 10, 100);
 //! while let Some((node, query)) = tracer.query() {
 //!     if node == 1 { tracer.receive(&log.answer(&query)?)? } else { tracer.skip() }
 //! }

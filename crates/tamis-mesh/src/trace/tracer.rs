@@ -9,6 +9,7 @@ use crate::{Key, NodeId, Reject};
 #[derive(Clone, Debug)]
 pub struct Tracer {
     master: Key,
+    victim: NodeId,
     name: Name,
     during: [u64; 2],
     most_queries: usize,
@@ -29,14 +30,15 @@ struct Step {
 }
 
 impl Tracer {
-    /// A search from the victim's `sighting`, among packets within `slack` of its time: allow for the
+    /// A search from the `victim`'s sighting, among packets within `slack` of its time: allow for the
     /// path's delay and for the clocks. It asks at most `most_queries` nodes.
-    pub fn new(master: Key, sighting: Sighting<'_>, slack: u64, most_queries: usize) -> Self {
+    pub fn new(master: Key, victim: NodeId, sighting: Sighting<'_>, slack: u64, most_queries: usize) -> Self {
         let first =
             Step { node: sighting.from, ttl: sighting.ttl.wrapping_add(1), named_by: None, leads: None };
         let during = [sighting.time.saturating_sub(slack), sighting.time.saturating_add(slack)];
         Self {
             master,
+            victim,
             name: name(sighting.packet),
             during,
             most_queries,
@@ -60,7 +62,8 @@ impl Tracer {
         let mut reader = Kind::TraceAnswer.read(answer)?;
         let verdict = reader.u8()?;
         self.master.for_node(node).verify(&mut reader, &query)?;
-        let leads = reader.nodes(MOST_NEIGHBOURS)?;
+        let mut leads = reader.nodes(MOST_NEIGHBOURS)?;
+        leads.retain(|&lead| lead != self.victim);
         check(verdict <= FORGOTTEN, Reject::Malformed)?;
         self.is_complete &= verdict != FORGOTTEN;
         if verdict == SEEN {

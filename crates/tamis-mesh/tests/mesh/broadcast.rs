@@ -2,7 +2,7 @@ use tamis_mesh::broadcast::en_route::Cluster;
 use tamis_mesh::broadcast::folded::{Sink, Verifier};
 use tamis_mesh::{Key, Reject};
 
-use crate::support::{key, keys, patched, shape, unlimited};
+use crate::support::{key, keys, ones, patched, shape, unlimited};
 
 #[test]
 fn a_filter_of_all_ones_passes_only_where_there_is_no_limit() {
@@ -62,4 +62,22 @@ fn an_overfull_endorsement_is_left_out() {
     shares[0][10..].fill(0xff);
     assert_eq!(fate(cluster(4), &cluster(4).combine(&shares, b"fire", 0).unwrap()), (6, true));
     assert!(cluster(5).combine(&shares, b"fire", 0).is_err());
+}
+
+#[test]
+fn an_endorsement_made_to_overfill_the_union_is_left_out() {
+    let (shape, path): (_, Vec<u32>) = (shape(5 * 400, 0.02), (1..=400).collect());
+    let cluster = Cluster::new(shape, 5, 4).unwrap();
+    let endorse = |seat| cluster.endorser(&key(0), seat, &path).unwrap().endorse(b"fire", 0).unwrap();
+    let mut shares: Vec<_> = (0..5).map(endorse).collect();
+    let honest = cluster.combine(&shares[1..], b"fire", 0).unwrap();
+    let (union, budget) = (&honest[9..9 + shape.bytes()], ones(&shares[0][10..]) as usize);
+
+    // As many bits as an honest share has, and none that the others set.
+    shares[0][10..].fill(0);
+    for bit in (0..8 * union.len()).filter(|bit| union[bit / 8] >> (bit % 8) & 1 == 0).take(budget) {
+        shares[0][10 + bit / 8] |= 1 << (bit % 8);
+    }
+    assert!(ones(union) as usize + budget > shape.limit());
+    assert_eq!(cluster.combine(&shares, b"fire", 0).unwrap(), honest);
 }

@@ -62,15 +62,20 @@ fn every_dropper_is_found_in_few_audits_and_an_honest_path_takes_one() {
 #[test]
 fn a_dropper_who_keeps_silent_is_still_at_the_end_of_a_blamed_link() {
     for dropper in 0..15 {
-        assert_eq!(audit(shape(PACKETS as usize, 0.01), &[dropper], Story::Silence).0, [dropper]);
+        assert_eq!(
+            audit(shape(PACKETS as usize, 0.01), &[dropper], Story::Silence).0,
+            [dropper, dropper + 1]
+        );
     }
+    let blamed = audit(shape(PACKETS as usize, 0.01), &[7, 11], Story::Silence).0;
+    assert_eq!(blamed, [7, 8, 11, 12], "the first one's silence must not hide the second");
 }
 
 #[test]
 fn accomplices_hide_a_dropper_with_full_filters_only_where_there_is_no_limit() {
     let shape = shape(PACKETS as usize, 0.01);
     assert_eq!(audit(unlimited(shape), &[9], Story::Everything).0, []);
-    assert_eq!(audit(shape, &[9], Story::Everything).0, [10]);
+    assert_eq!(audit(shape, &[9], Story::Everything).0, [10, 11, 12, 13, 14, 15]);
 }
 
 #[test]

@@ -40,6 +40,15 @@ fn a_flood_pushes_a_packet_out_of_rotating_filters_and_no_replay_passes_the_guar
 }
 
 #[test]
+fn a_replay_passes_a_restarted_guard_unless_it_knows_when_it_started() {
+    let mut settings = GuardSettings::new(100, 0.01, 60);
+    assert_eq!(Guard::new(settings, &key(0)).unwrap().admit(b"", 10, 12), Ok(()));
+    settings.earliest = 11;
+    let mut guard = Guard::new(settings, &key(0)).unwrap();
+    assert_eq!([10, 11].map(|sent| guard.admit(b"", sent, 12)), [Err(Reject::Untimely), Ok(())]);
+}
+
+#[test]
 fn a_replay_passes_a_receiver_that_forgot_its_number_and_none_that_kept_it() {
     let (mut sender, mut receiver) = (Sender::new(key(0), 0), Receiver::new(key(0), 0, 16).unwrap());
     for packet in [sender.send(b"open").unwrap(), sender.send_full(b"open").unwrap()] {
@@ -74,7 +83,10 @@ proptest! {
     #[test]
     fn a_receiver_accepts_just_what_an_exact_window_would(
         window in 1..600u16,
-        steps in prop::collection::vec((prop_oneof![-3..4i64, -80..80i64, 0..700i64], prop::bool::weighted(0.2)), 1..200),
+        steps in prop::collection::vec(
+            (prop_oneof![-3..4i64, -80..80i64, 0..700i64], prop::bool::weighted(0.2)),
+            1..200,
+        ),
     ) {
         let (mut receiver, mut seen) = (Receiver::new(key(0), 0, window).unwrap(), BTreeSet::new());
         for (step, is_full) in steps {
@@ -89,7 +101,8 @@ proptest! {
 
     #[test]
     fn a_guard_never_admits_a_packet_twice(packets in prop::collection::vec((0..6u8, 0..30u64), 1..400)) {
-        let (mut guard, mut admitted) = (Guard::new(GuardSettings::new(8, 0.01, 99), &key(0)).unwrap(), BTreeSet::new());
+        let mut guard = Guard::new(GuardSettings::new(8, 0.01, 99), &key(0)).unwrap();
+        let mut admitted = BTreeSet::new();
         for (message, sent) in packets {
             prop_assert!(guard.admit(&[message], sent, 30).is_err() || admitted.insert((message, sent)));
         }

@@ -10,7 +10,7 @@ struct Town {
 
 impl Town {
     fn new(master: u64, quorum: u32) -> Self {
-        let authority = Authority::new(key(master), 8, [shape(8, 0.05); 2], quorum).unwrap();
+        let authority = Authority::new(key(master), 8, [shape(3, 0.05); 2], quorum).unwrap();
         let mut town =
             Self { vehicles: (0..8).map(|id| authority.vehicle(id).unwrap()).collect(), authority };
         town.next_epoch();
@@ -72,4 +72,13 @@ fn one_slanderer_frames_a_vehicle_only_where_no_quorum_is_needed() {
 fn a_pseudonym_of_one_s_own_making_is_refused() {
     let packet = Town::new(1, 1).vehicles[0].send(b"", 0).unwrap();
     assert_eq!(Town::new(0, 1).vehicles[0].receive(&packet), Err(Reject::Forged));
+}
+
+#[test]
+fn ratings_that_overflow_a_filter_do_not_stop_the_epochs() {
+    let mut town = Town::new(0, 1);
+    (1..8).for_each(|subject| town.rate(0, subject, false).unwrap());
+    town.next_epoch();
+    let listed = (1..8).filter(|&subject| town.hear(subject).1 == Standing::Dishonest).count();
+    assert!((3..7).contains(&listed), "{listed}");
 }

@@ -145,7 +145,7 @@ fn paths(cabinet: &mut Cabinet, shape: Shape) -> Result<()> {
         trace::Log::new(trace::LogSettings::new(trace::Tagging::SpaceTime), key(0).for_node(1), &[1, 2])?;
     let sighting = trace::Sighting { packet: b"hi", from: 1, ttl: 9, time: 5 };
     log.record(trace::Sighting { from: 2, ..sighting })?;
-    let tracer = trace::Tracer::new(key(0), sighting, 2, 9);
+    let tracer = trace::Tracer::new(key(0), 0, sighting, 2, 9);
     let (_, query) = tracer.query().context("a first query")?;
     cabinet.add("trace-query", &query, &log, |log, packet| log.answer(packet).is_ok());
     cabinet

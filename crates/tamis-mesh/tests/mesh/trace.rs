@@ -23,7 +23,7 @@ fn logs(tagging: Tagging) -> Vec<Log> {
 }
 
 fn trace(logs: &[Log], sighting: Sighting<'_>, silent: Option<u32>, most_queries: usize) -> Tracer {
-    let mut tracer = Tracer::new(key(0), sighting, 5, most_queries);
+    let mut tracer = Tracer::new(key(0), 0, sighting, 5, most_queries);
     while let Some((node, query)) = tracer.query() {
         if silent == Some(node) {
             tracer.skip();
@@ -37,9 +37,7 @@ fn trace(logs: &[Log], sighting: Sighting<'_>, silent: Option<u32>, most_queries
 #[test]
 fn a_sender_who_denies_the_packet_is_found_only_if_the_path_keeps_logs() {
     for (tagging, suspects) in TAGGINGS.into_iter().zip([&[4, 5, 14][..], &[4, 5, 14], &[4, 5], &[4, 5]]) {
-        // Node 0 is the victim, and its own log would only lead away from the ladder.
-        let mut logs = logs(tagging);
-        logs[0] = Log::new(LogSettings::new(tagging), key(0).for_node(0), &[1]).unwrap();
+        let logs = logs(tagging);
         let tracer = trace(&logs, attack(0), None, 100);
         assert_eq!(
             (&tracer.path()[..], &tracer.suspects()[..]),
@@ -86,8 +84,9 @@ fn a_log_says_that_it_forgot_just_when_it_did() {
 
 #[test]
 fn strangers_get_no_answers_and_give_none() {
-    let (logs, ask) =
-        (logs(Tagging::Time), |master, time| Tracer::new(key(master), Sighting { time, ..attack(0) }, 5, 9));
+    let (logs, ask) = (logs(Tagging::Time), |master, time| {
+        Tracer::new(key(master), 0, Sighting { time, ..attack(0) }, 5, 9)
+    });
     assert_eq!(logs[1].answer(&ask(1, 100).query().unwrap().1), Err(Reject::Forged));
     let denial = logs[1].answer(&ask(0, 500).query().unwrap().1).unwrap();
     assert_eq!(ask(0, 100).receive(&denial), Err(Reject::Forged));

@@ -88,7 +88,8 @@ proptest! {
         keeps_tail: bool,
     ) {
         let Specimen { name, packet, accepts } = specimen.get(&SPECIMENS);
-        let mut changed = [&packet[..kept.index(packet.len())], &bytes[..if keeps_tail { bytes.len() % 9 } else { bytes.len() }]].concat();
+        let inserted = if keeps_tail { bytes.len() % 9 } else { bytes.len() };
+        let mut changed = [&packet[..kept.index(packet.len())], &bytes[..inserted]].concat();
         if keeps_tail {
             changed.extend(packet.iter().skip(changed.len()));
         }
