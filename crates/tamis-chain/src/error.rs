@@ -1,5 +1,7 @@
 use std::fmt::Display;
 
+use crate::btc::verify::Fault;
+
 /// Why something could not be read, built or believed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -13,6 +15,12 @@ pub enum Error {
     /// A proof or a message is well formed, and false.
     #[error("{0}")]
     Invalid(&'static str),
+    /// A Bitcoin block's transactions are not those that its header names.
+    #[error(transparent)]
+    Block(Fault),
+    /// Two nodes could not reconcile their transactions.
+    #[error(transparent)]
+    Protocol(#[from] tamis::sync::ProtocolError),
     /// An argument is out of its range, or does not go with another.
     #[error("{0}")]
     InvalidSetting(String),

@@ -10,6 +10,7 @@ pub mod eth;
 pub mod fair;
 pub mod index;
 pub mod interests;
+mod json_values;
 pub mod ledger;
 pub mod reuse;
 

@@ -4,8 +4,8 @@ use bitcoin::Transaction;
 use bitcoin::consensus::serialize;
 use tamis::sync::{Client, Difference, Protocol, Server};
 
-use super::error::{Result, well_formed};
 use super::wire::Supply;
+use crate::error::{Result, well_formed};
 
 /// What two nodes said to each other. Sizes leave out the 24 bytes that frame each message.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

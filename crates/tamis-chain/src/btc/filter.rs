@@ -11,7 +11,7 @@
 //! let sent = BlockFilter::new(&block, []).to_bytes();
 //! let filter = BlockFilter::from_bytes(&sent, block.block_hash())?;
 //! assert!(filter.contains(&block.txdata[0].output[0].script_pubkey));
-//! # Ok::<(), tamis_chain::btc::Error>(())
+//! # Ok::<(), tamis_chain::Error>(())
 //! ```
 
 use bitcoin::consensus::serialize;
@@ -19,8 +19,8 @@ use bitcoin::hashes::{Hash, siphash24};
 use bitcoin::{Block, BlockHash, FilterHash, FilterHeader, Script, VarInt};
 
 use super::bits::{BitReader, BitWriter};
-use super::error::{Result, well_formed};
 use super::wire::{Supply, sip_key};
+use crate::error::{Result, well_formed};
 
 /// BIP158's P.
 const REMAINDER_BITS: u32 = 19;

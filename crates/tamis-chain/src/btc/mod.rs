@@ -1,7 +1,6 @@
 //! Bitcoin's filters and sketches, bit for bit as its nodes make them.
 
 mod bits;
-mod error;
 mod exchange;
 pub mod filter;
 mod merkle;
@@ -15,5 +14,4 @@ pub mod verify;
 mod wire;
 
 pub use bitcoin;
-pub use error::{Error, Result};
 pub use exchange::Exchange;

@@ -12,7 +12,7 @@
 //! let similarity = peers::sketch(&ours, 0.02, seed)?.jaccard(&peers::sketch(&theirs, 0.02, seed)?)?;
 //! assert_eq!(similarity.value, 0.0);
 //! assert_eq!(peers::reconcile(&ours, &theirs, seed)?.only_there, theirs);
-//! # Ok::<(), tamis_chain::btc::Error>(())
+//! # Ok::<(), tamis_chain::Error>(())
 //! ```
 
 use bitcoin::Transaction;
@@ -22,8 +22,8 @@ use tamis::prelude::*;
 use tamis::sketch::MinHash;
 use tamis::sync::Client;
 
-use super::error::Result;
 use super::exchange::{Exchange, decode, encode_each};
+use crate::error::Result;
 
 /// A sketch of `pool` that gives its Jaccard index with another to a standard error of `error`.
 pub fn sketch(pool: &[Transaction], error: f64, seed: Seed) -> Result<MinHash> {

@@ -15,7 +15,7 @@
 //! }
 //! assert!(Exposure::measure(&filters[..1], &known, wallet)?.chance_of_guessing(1) < 0.2);
 //! assert!(Exposure::measure(&filters, &known, wallet)?.chance_of_guessing(1) > 0.6);
-//! # Ok::<(), tamis_chain::btc::Error>(())
+//! # Ok::<(), tamis_chain::Error>(())
 //! ```
 //!
 //! [`script_items`]: super::spv::script_items
@@ -24,9 +24,9 @@ use std::collections::HashSet;
 
 use bitcoin::Block;
 
-use super::error::{Error, Result};
 use super::spv::WalletFilter;
 use super::spv::matching::is_relevant;
+use crate::error::{Error, Result};
 
 /// How well a wallet hides among the addresses that pass all of its filters.
 #[derive(Clone, Debug, PartialEq)]

@@ -20,7 +20,7 @@
 //! let [to_first, to_second] = request.queries();
 //! let fetched = request.finish([&first.answer(to_first)?, &second.answer(to_second)?])?;
 //! assert_eq!(fetched, block.txdata[0]);
-//! # Ok::<(), tamis_chain::btc::Error>(())
+//! # Ok::<(), tamis_chain::Error>(())
 //! ```
 
 use std::ops::Range;
@@ -31,10 +31,10 @@ use bitcoin::hashes::{Hash, siphash24};
 use bitcoin::{Block, Transaction, VarInt};
 use tamis::{Hasher, Seed};
 
-use super::error::{Error, Result, require, well_formed};
 use super::spv::MerkleBlock;
 use super::verify;
 use super::wire::{LARGEST_BLOCK, MOST_TRANSACTIONS, Supply, sip_key, take_list};
+use crate::error::{Error, Result, valid, well_formed};
 
 type Tag = [u8; 4];
 
@@ -196,7 +196,7 @@ impl Request {
     /// The transaction, once it is proved to be in the block. Do not let a server see whether this
     /// failed: by spoiling a part of its answer, it could learn whether that part was wanted.
     pub fn finish(&self, answers: [&[u8]; 2]) -> Result<Transaction> {
-        require(answers.iter().all(|answer| answer.len() == self.width), "an answer has the wrong size")?;
+        valid(answers.iter().all(|answer| answer.len() == self.width), "an answer has the wrong size")?;
         let mut record = answers[0][self.columns.clone()].to_vec();
         xor(&mut record, &answers[1][self.columns.clone()]);
         self.proved(&record).ok_or(Error::Invalid("the answers do not give a transaction of the block"))

@@ -18,8 +18,8 @@ use bitcoin::block::Header;
 use bitcoin::hashes::Hash;
 use bitcoin::{Block, BlockHash, Target, Transaction, TxMerkleNode, Weight};
 
-use super::error::{Error, Result};
 use super::merkle::{self, Node, Tree};
+use crate::error::{Error, Result};
 
 /// `OP_RETURN`, a push of 36 bytes, and BIP141's tag.
 const COMMITMENT_PREFIX: [u8; 6] = [0x6a, 0x24, 0xaa, 0x21, 0xa9, 0xed];

@@ -8,7 +8,7 @@ use bitcoin::block::Header;
 use bitcoin::consensus::{Decodable, deserialize};
 use bitcoin::{Block, Transaction};
 
-use super::error::{Error, Result, well_formed};
+use crate::error::{Error, Result, well_formed};
 
 /// A byte weighs at least one unit, and a block at most this many.
 pub(super) const LARGEST_BLOCK: usize = 4_000_000;

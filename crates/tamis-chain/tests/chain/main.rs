@@ -1,9 +1,9 @@
-//! Ethereum and the proposals, from the library and from the command.
+//! Both chains and the proposals, from the library and from the command.
 
 mod anomalies;
+mod btc;
 #[cfg(feature = "command")]
 mod command;
-#[path = "../common/mod.rs"]
 mod common;
 mod eth;
 mod fair;

@@ -4,8 +4,8 @@ use bitcoin::p2p::Magic;
 use bitcoin::{Block, Network};
 
 use super::source::Source;
-use crate::btc::error::{Error, Result, well_formed};
 use crate::btc::wire::Supply;
+use crate::error::{Error, Result, well_formed};
 
 /// The blocks of a file, in its order, with one in memory at a time. It ends at the first error, and
 /// a file without a block is an error.

@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use super::source::Place;
-use crate::btc::error::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) struct HexText {
     line: u64,

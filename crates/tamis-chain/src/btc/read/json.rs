@@ -2,7 +2,7 @@
 //! the JSON-RPC envelope of any of them.
 
 use std::fmt;
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use bitcoin::block::{Header, Version};
 use bitcoin::consensus::serialize;
@@ -14,53 +14,38 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::source::Place;
-use crate::btc::error::{Error, Result, well_formed};
+use crate::error::Result;
+use crate::json_values::{JsonValues, Step};
 
 /// Several times the fullest description of the largest block.
-const LONGEST_VALUE: u64 = 256 << 20;
+const MOST_MEBIBYTES: u64 = 256;
 const ONLY_IDS: &str = "it has ids or a header without the transactions; \
     use `getblock HASH 0`, `getrawtransaction` or `getblocktemplate`";
 
-/// Takes the values of the outermost lists one at a time, so that a batch may be of any length.
-#[derive(Default)]
 pub(super) struct JsonText {
-    values: u64,
-    open_lists: u64,
+    count: u64,
+    values: JsonValues,
 }
 
 impl JsonText {
+    pub(super) fn new() -> Self {
+        Self { count: 0, values: JsonValues::of_at_most(MOST_MEBIBYTES) }
+    }
+
     /// Adds the bytes of one value, and none only at the end of the text.
     pub(super) fn next(&mut self, reader: &mut impl BufRead, bytes: &mut Vec<u8>) -> Result<Place> {
         let before = bytes.len();
         while bytes.len() == before {
-            match reader.fill_buf()?.first() {
-                None => {
-                    well_formed(self.open_lists == 0, "the JSON ends inside a list")?;
-                    break;
+            match self.values.next::<Encoded>(reader)? {
+                Step::Value(mut value) => {
+                    self.count += 1;
+                    bytes.append(&mut value.bytes);
                 }
-                Some(b'[') => self.open_lists += 1,
-                Some(b']') if self.open_lists > 0 => self.open_lists -= 1,
-                Some(b',') if self.open_lists > 0 => {}
-                Some(space) if space.is_ascii_whitespace() => {}
-                Some(_) => {
-                    self.values += 1;
-                    bytes.append(&mut value(reader)?);
-                    continue;
-                }
+                Step::EndOfList => {}
+                Step::EndOfText => break,
             }
-            reader.consume(1);
         }
-        Ok(Place::Value(self.values))
-    }
-}
-
-fn value(reader: &mut impl BufRead) -> Result<Vec<u8>> {
-    let mut limited = reader.take(LONGEST_VALUE);
-    match Encoded::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited)) {
-        Ok(encoded) => Ok(encoded.bytes),
-        Err(error) if error.is_io() => Err(Error::Io(error.into())),
-        Err(_) if limited.limit() == 0 => Err(Error::malformed("a JSON value is over the limit of 256 MiB")),
-        Err(error) => Err(Error::malformed(format!("{error} of a JSON value"))),
+        Ok(Place::Value(self.count))
     }
 }
 

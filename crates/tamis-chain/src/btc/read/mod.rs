@@ -9,7 +9,7 @@
 //! let answer = format!(r#"{{"result": "{}", "error": null, "id": 1}}"#, serialize_hex(&genesis));
 //! let blocks: Vec<_> = Blocks::new(answer.as_bytes()).collect::<Result<_, _>>()?;
 //! assert_eq!(blocks, [genesis]);
-//! # Ok::<(), tamis_chain::btc::Error>(())
+//! # Ok::<(), tamis_chain::Error>(())
 //! ```
 
 mod blocks;
@@ -23,8 +23,8 @@ use std::io::Read;
 pub use blocks::Blocks;
 pub use pool::pool;
 
-use super::error::{Result, well_formed};
 use super::wire::{LARGEST_BLOCK, Supply};
+use crate::error::{Result, well_formed};
 use source::Source;
 
 /// The bytes of one proof or filter, of at most 4,000,000.

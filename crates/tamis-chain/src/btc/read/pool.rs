@@ -4,8 +4,8 @@ use bitcoin::Transaction;
 
 use super::blocks::{Blocks, is_magic};
 use super::source::Source;
-use crate::btc::error::{Result, well_formed};
 use crate::btc::wire::{HEADER_BYTES, Supply};
+use crate::error::{Result, well_formed};
 
 /// The transactions of a pool, in the file's order: whole transactions end to end, a node's
 /// `mempool.dat`, or blocks, whose coinbases are left out because no pool holds one.

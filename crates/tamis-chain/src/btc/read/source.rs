@@ -6,8 +6,8 @@ use std::io::{BufReader, Chain, Cursor, Read};
 
 use super::hex::HexText;
 use super::json::JsonText;
-use crate::btc::error::Result;
 use crate::btc::wire::{HEADER_BYTES, Supply};
+use crate::error::Result;
 
 const CHUNK: usize = 64 << 10;
 
@@ -111,7 +111,7 @@ impl<R: Read> Source<R> {
         }
         let mut hex = HexText::new();
         self.spelling = match hex.skip_space(&mut self.reader)? {
-            Some(b'{' | b'[' | b'"') => Spelling::Json(JsonText::default()),
+            Some(b'{' | b'[' | b'"') => Spelling::Json(JsonText::new()),
             _ => Spelling::Hex(hex),
         };
         Ok(())

@@ -8,10 +8,10 @@ use bitcoin::hashes::{Hash, sha256, siphash24};
 use bitcoin::{Block, Transaction, VarInt};
 
 use super::Relayed;
-use crate::btc::error::{Error, Result, require, well_formed};
 use crate::btc::exchange::Exchange;
 use crate::btc::verify;
 use crate::btc::wire::{MOST_TRANSACTIONS, Supply, sip_key, take_list};
+use crate::error::{Error, Result, valid, well_formed};
 
 type ShortId = [u8; 6];
 
@@ -118,7 +118,7 @@ impl PartialBlock {
     /// The block, given the missing transactions in order. [`Error::Block`] can mean that an id matched
     /// the wrong transaction by chance, so ask for the whole block rather than blame the peer.
     pub fn complete(self, missing: Vec<Transaction>) -> Result<Block> {
-        require(missing.len() == self.missing().len(), "the transactions are not as many as were missing")?;
+        valid(missing.len() == self.missing().len(), "the transactions are not as many as were missing")?;
         let mut missing = missing.into_iter();
         let txdata = self.slots.into_iter().filter_map(|slot| slot.or_else(|| missing.next())).collect();
         let block = Block { header: self.header, txdata };

@@ -7,10 +7,10 @@ use tamis::Seed;
 use tamis::sync::{Client, Method};
 
 use super::{Relayed, order};
-use crate::btc::error::Result;
 use crate::btc::exchange::{Exchange, decode, encode_each};
 use crate::btc::verify;
 use crate::btc::wire::{Supply, take_list};
+use crate::error::Result;
 
 /// Relays `block` to a node that holds `pool`, by Graphene: a Bloom filter screens the pool, and an
 /// IBLT corrects it. If the pool lacks transactions, the receiver answers with a filter of its own.

@@ -10,7 +10,7 @@
 //! let block = genesis_block(Network::Bitcoin);
 //! let relayed = relay::compact(&block, &[], 7)?;
 //! assert_eq!((relayed.block, relayed.exchange.round_trips()), (block, 1));
-//! # Ok::<(), tamis_chain::btc::Error>(())
+//! # Ok::<(), tamis_chain::Error>(())
 //! ```
 
 mod compact;

@@ -2,7 +2,7 @@
 //! a choice among those that remain, so the whole is within 0.09 bits a transaction of log2(n!).
 
 use crate::btc::bits::{BitReader, BitWriter};
-use crate::btc::error::{Result, well_formed};
+use crate::error::{Result, well_formed};
 
 /// A truncated binary code for `choices`: its shorter width, and how many choices get that width.
 fn code(choices: usize) -> (u32, u64) {

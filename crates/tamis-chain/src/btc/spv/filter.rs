@@ -5,8 +5,8 @@ use bitcoin::{Block, Transaction};
 
 use super::matching::{Interests, is_relevant};
 use super::murmur::murmur3;
-use crate::btc::error::{Error, Result, well_formed};
 use crate::btc::wire::{Supply, take_list};
+use crate::error::{Error, Result, well_formed};
 
 const MOST_BYTES: usize = 36_000;
 const MOST_HASHES: u32 = 50;

@@ -12,7 +12,7 @@
 //!
 //! let sent = MerkleBlock::new(&block, &filter.match_block(&block))?.to_bytes();
 //! assert_eq!(MerkleBlock::from_bytes(&sent)?.verify()?, [(0, id)]);
-//! # Ok::<(), tamis_chain::btc::Error>(())
+//! # Ok::<(), tamis_chain::Error>(())
 //! ```
 
 mod filter;

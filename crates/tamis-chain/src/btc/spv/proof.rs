@@ -3,10 +3,10 @@ use bitcoin::consensus::serialize;
 use bitcoin::hashes::Hash;
 use bitcoin::{Block, Txid, VarInt};
 
-use crate::btc::error::{Error, Result, require, well_formed};
 use crate::btc::merkle::{self, Node, Tree};
 use crate::btc::verify;
 use crate::btc::wire::{MOST_TRANSACTIONS, Supply, take_list};
+use crate::error::{Error, Result, valid, well_formed};
 
 /// A header and the part of its Merkle tree that leads to some transactions: BIP37's `merkleblock`,
 /// which is also what `gettxoutproof` gives.
@@ -85,15 +85,15 @@ impl MerkleBlock {
     /// its work.
     pub fn verify(&self) -> Result<Vec<(usize, Txid)>> {
         let count = self.transactions();
-        require((1..=MOST_TRANSACTIONS).contains(&count), "no block has that number of transactions")?;
+        valid((1..=MOST_TRANSACTIONS).contains(&count), "no block has that number of transactions")?;
         let mut climb = Climb { proof: self, hashes: &self.hashes, flags_read: 0, proved: Vec::new() };
         let root = climb.node(count.next_power_of_two().ilog2(), 0)?;
-        require(climb.hashes.is_empty(), "the proof has hashes that it does not use")?;
+        valid(climb.hashes.is_empty(), "the proof has hashes that it does not use")?;
         let mut spare = (climb.flags_read..).map_while(|index| self.flag(index));
         let is_tight = climb.flags_read.div_ceil(8) == self.flags.len() && !spare.any(|flag| flag);
-        require(is_tight, "the proof has flags that it does not use")?;
-        require(root == self.header.merkle_root.to_byte_array(), "the proof does not give the Merkle root")?;
-        require(verify::has_work(&self.header), "the header's hash does not meet the target in its bits")?;
+        valid(is_tight, "the proof has flags that it does not use")?;
+        valid(root == self.header.merkle_root.to_byte_array(), "the proof does not give the Merkle root")?;
+        valid(verify::has_work(&self.header), "the header's hash does not meet the target in its bits")?;
         Ok(climb.proved)
     }
 
@@ -124,7 +124,7 @@ impl Climb<'_> {
             return Ok(merkle::parent(&left, &left));
         }
         let right = self.node(height - 1, 2 * index + 1)?;
-        require(left != right, "the proof duplicates a transaction")?;
+        valid(left != right, "the proof duplicates a transaction")?;
         Ok(merkle::parent(&left, &right))
     }
 }

@@ -1,6 +1,6 @@
 //! Blocks, receipts and proofs in JSON, told apart by their fields.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use alloy_consensus::{EMPTY_OMMER_ROOT_HASH, Eip658Value, Header};
 use alloy_eips::Encodable2718;
@@ -15,9 +15,8 @@ use crate::eth::block::{Envelope, Transaction, Transactions, Uncles};
 use crate::eth::labels::Labels;
 use crate::eth::receipts::Receipt;
 use crate::eth::{AccountProof, Block, InclusionProof, Receipts};
+use crate::json_values::{JsonValues, Step};
 use crate::{Error, Result};
-
-const LONGEST: u64 = 64 << 20;
 
 const TRANSACTION_LABELS: &[&str] =
     &["hash", "from", "v", "yParity", "gasPrice", "blockHash", "blockNumber", "transactionIndex"];
@@ -34,45 +33,18 @@ const RECEIPT_LABELS: &[&str] = &[
     "transactionIndex",
 ];
 
-/// Takes the values of the outermost lists one at a time, so that a batch may be of any length.
-#[derive(Default)]
-pub(super) struct Values {
-    open_lists: u64,
+pub(super) fn values() -> JsonValues {
+    JsonValues::of_at_most(64)
 }
 
-impl Values {
-    /// Reads one value or the end of a list. False at the end of the file.
-    pub(super) fn read(&mut self, reader: &mut impl BufRead, pieces: &mut Pieces) -> Result<bool> {
-        loop {
-            match reader.fill_buf()?.first() {
-                None => {
-                    return well_formed(self.open_lists == 0, "the JSON ends inside a list").map(|()| false);
-                }
-                Some(b'[') => self.open_lists += 1,
-                Some(b']') if self.open_lists > 0 => {
-                    self.open_lists -= 1;
-                    reader.consume(1);
-                    pieces.push_back(Piece::EndOfList);
-                    return Ok(true);
-                }
-                Some(b',') if self.open_lists > 0 => {}
-                Some(space) if space.is_ascii_whitespace() => {}
-                Some(_) => return parse(&value(reader)?, pieces).map(|()| true),
-            }
-            reader.consume(1);
-        }
+/// Reads one value or the end of a list. False at the end of the file.
+pub(super) fn read(values: &mut JsonValues, reader: &mut impl BufRead, pieces: &mut Pieces) -> Result<bool> {
+    match values.next(reader)? {
+        Step::Value(value) => parse(&value, pieces)?,
+        Step::EndOfList => pieces.push_back(Piece::EndOfList),
+        Step::EndOfText => return Ok(false),
     }
-}
-
-fn value(reader: &mut impl BufRead) -> Result<Value> {
-    let mut limited = reader.take(LONGEST);
-    Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited)).map_err(
-        |error| match error {
-            error if error.is_io() => Error::Io(error.into()),
-            _ if limited.limit() == 0 => Error::malformed("it is over the limit of 64 MiB"),
-            error => Error::malformed(format!("it is not JSON: {error}")),
-        },
-    )
+    Ok(true)
 }
 
 fn parse(value: &Value, pieces: &mut Pieces) -> Result<()> {

@@ -9,6 +9,7 @@ use std::io::{BufRead, BufReader, Read};
 use super::receipts::Receipt;
 use super::{AccountProof, Block, InclusionProof, Receipts};
 use crate::error::well_formed;
+use crate::json_values::JsonValues;
 use crate::{Error, Result};
 
 /// More than twice what a block's gas can pay for.
@@ -41,7 +42,7 @@ type Pieces = VecDeque<Piece>;
 enum Spelling {
     Binary,
     Hex(rlp::HexLines),
-    Json(json::Values),
+    Json(JsonValues),
 }
 
 /// The documents of a file, in its order, with one in memory at a time.
@@ -69,7 +70,7 @@ impl<R: Read> Documents<R> {
             match self.reader.fill_buf()?.first() {
                 None => return Err(Error::malformed("it is empty")),
                 Some(space) if space.is_ascii_whitespace() => self.reader.consume(1),
-                Some(b'{' | b'[' | b'"') => return Ok(Spelling::Json(json::Values::default())),
+                Some(b'{' | b'[' | b'"') => return Ok(Spelling::Json(json::values())),
                 Some(digit) if digit.is_ascii_hexdigit() => return Ok(Spelling::Hex(Default::default())),
                 Some(0xc0..) => return Ok(Spelling::Binary),
                 Some(_) => return Err(Error::malformed("it is not JSON, RLP or RLP in hex")),
@@ -84,7 +85,7 @@ impl<R: Read> Documents<R> {
         while self.pieces.is_empty() {
             let (reader, pieces) = (&mut self.reader, &mut self.pieces);
             let has_read = match &mut self.spelling {
-                Some(Spelling::Json(values)) => values.read(reader, pieces),
+                Some(Spelling::Json(values)) => json::read(values, reader, pieces),
                 Some(Spelling::Hex(lines)) => rlp::read(&mut lines.over(reader), pieces),
                 _ => rlp::read(reader, pieces),
             };

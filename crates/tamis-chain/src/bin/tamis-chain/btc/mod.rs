@@ -11,7 +11,7 @@ mod verify;
 
 use std::io::Write;
 
-use tamis_chain::btc::Error;
+use tamis_chain::Error;
 use tamis_terminal::{Status, output};
 
 use report::Report;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bitcoin::{Block, BlockHash, Transaction};
 use indicatif::ProgressBar;
 use tamis_chain::btc::read::Blocks;
-use tamis_chain::btc::{self, Error};
+use tamis_chain::{Error, btc};
 use tamis_terminal::{input, output};
 
 use super::values;
@@ -41,7 +41,7 @@ impl OneBlock {
 }
 
 /// Fails with [`Error::Block`] unless `block` is valid.
-fn check(block: &Block) -> btc::Result<()> {
+fn check(block: &Block) -> tamis_chain::Result<()> {
     btc::verify::block(block).faults.first().map_or(Ok(()), |&fault| Err(Error::Block(fault)))
 }
 
@@ -72,7 +72,7 @@ pub(super) fn pool(path: &Path) -> Result<Vec<Transaction>> {
 }
 
 /// What `decode` makes of the one filter or proof in `path`.
-pub(super) fn message<T>(path: &Path, decode: impl FnOnce(&[u8]) -> btc::Result<T>) -> Result<T> {
+pub(super) fn message<T>(path: &Path, decode: impl FnOnce(&[u8]) -> tamis_chain::Result<T>) -> Result<T> {
     let read = || decode(&btc::read::message(input::open_text(path, &ProgressBar::hidden())?)?);
     read().with_context(|| input::name(path))
 }

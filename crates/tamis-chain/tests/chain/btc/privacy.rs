@@ -1,7 +1,7 @@
 use tamis_chain::btc::privacy::{Exposure, Traffic};
 use tamis_chain::btc::spv::{Update, WalletFilter, script_items};
 
-use crate::support::*;
+use super::support::*;
 
 fn known(count: u64) -> Vec<[u8; 8]> {
     (0..count).map(|number| number.wrapping_mul(0x9e37_79b9_7f4a_7c15).to_le_bytes()).collect()

@@ -3,7 +3,7 @@ use bitcoin::{Block, ScriptBuf, TxOut, bip158};
 use rand::prelude::*;
 use tamis_chain::btc::filter::BlockFilter;
 
-use crate::support::*;
+use super::support::*;
 
 /// The `bitcoin` crate's filter, given the scripts in the order of the inputs.
 fn reference(block: &Block, spent: &[ScriptBuf]) -> Vec<u8> {

@@ -3,7 +3,7 @@ use bitcoin::{Block, VarInt};
 use serde_json::json;
 use tamis_chain::btc::read::{self, Blocks};
 
-use crate::support::*;
+use super::support::*;
 
 fn blocks(file: impl AsRef<[u8]>) -> Result<Vec<Block>, String> {
     Blocks::new(file.as_ref()).map(|block| block.map_err(|error| error.to_string())).collect()

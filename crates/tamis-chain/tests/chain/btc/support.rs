@@ -1,6 +1,3 @@
-use std::io::{Read, Write};
-use std::path::PathBuf;
-
 use bitcoin::consensus::deserialize;
 use bitcoin::constants::genesis_block;
 use bitcoin::hashes::Hash;
@@ -11,27 +8,14 @@ use bitcoin::{
 use rand::prelude::*;
 use serde_json::Value;
 
+pub(crate) use crate::common::alterations;
+
 pub(crate) fn seeded(seed: u64) -> StdRng {
     StdRng::seed_from_u64(seed)
 }
 
-/// A path in the real data, or `None` with a notice if `TAMIS_TEST_DATA` is unset.
-pub(crate) fn real_path(name: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("TAMIS_TEST_DATA").map(|data| PathBuf::from(data).join("bitcoin").join(name));
-    if path.is_none() {
-        // The harness hides `eprintln!` of a test that passes.
-        let _ = writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so {name} is not tested");
-    }
-    path
-}
-
 pub(crate) fn real_bytes(name: &str) -> Option<Vec<u8>> {
-    let (stored, mut unpacked) = (std::fs::read(real_path(name)?).unwrap(), Vec::new());
-    if !name.ends_with(".gz") {
-        return Some(stored);
-    }
-    flate2::read::GzDecoder::new(&stored[..]).read_to_end(&mut unpacked).unwrap();
-    Some(unpacked)
+    crate::common::real_bytes(&format!("bitcoin/{name}"))
 }
 
 pub(crate) fn real_block(name: &str) -> Option<Block> {
@@ -107,13 +91,4 @@ pub(crate) fn records(blocks: &[Block]) -> Vec<u8> {
 
 pub(crate) fn masked(bytes: &[u8], key: [u8; 8]) -> Vec<u8> {
     bytes.iter().zip(key.iter().cycle()).map(|(byte, mask)| byte ^ mask).collect()
-}
-
-/// `bytes` with one bit changed, for each byte in turn.
-pub(crate) fn alterations(bytes: &[u8]) -> impl Iterator<Item = (usize, Vec<u8>)> {
-    (0..bytes.len()).map(|index| {
-        let mut altered = bytes.to_vec();
-        altered[index] ^= 1 << (index % 8);
-        (index, altered)
-    })
 }

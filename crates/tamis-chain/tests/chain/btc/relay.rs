@@ -3,10 +3,11 @@ use bitcoin::consensus::deserialize;
 use bitcoin::{Block, Transaction};
 use rand::prelude::*;
 use tamis::Seed;
+use tamis_chain::Error;
+use tamis_chain::btc::peers;
 use tamis_chain::btc::relay::{self, CompactBlock, Relayed};
-use tamis_chain::btc::{Error, peers};
 
-use crate::support::*;
+use super::support::*;
 
 fn both(block: &Block, pool: &[Transaction], random: &mut StdRng) -> [Relayed; 2] {
     let compact = relay::compact(block, pool, random.random());

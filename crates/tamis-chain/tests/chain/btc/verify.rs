@@ -3,7 +3,7 @@ use bitcoin::{Block, CompactTarget};
 use tamis_chain::btc::read::Blocks;
 use tamis_chain::btc::verify::{self, Fault};
 
-use crate::support::*;
+use super::support::*;
 
 fn faults(block: &Block) -> Vec<Fault> {
     verify::block(block).faults

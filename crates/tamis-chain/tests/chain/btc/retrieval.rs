@@ -3,7 +3,7 @@ use bitcoin::consensus::serialize;
 use tamis::Seed;
 use tamis_chain::btc::retrieval::{Directory, Server};
 
-use crate::support::*;
+use super::support::*;
 
 fn seed(number: usize) -> Seed {
     Seed::from_bytes((number as u128).to_le_bytes())

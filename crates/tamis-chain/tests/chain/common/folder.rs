@@ -61,4 +61,10 @@ impl Folder {
         assert_eq!(ended.status.code(), Some(status), "{arguments}: {output}{errors}");
         Ran { output, errors }
     }
+
+    #[track_caller]
+    pub(crate) fn refuses(&self, arguments: &str, cause: &str) {
+        let errors = self.run(arguments, 2).errors;
+        assert!(errors.contains(cause), "{errors}");
+    }
 }

@@ -5,7 +5,7 @@ use rand::prelude::*;
 use serde_json::Value;
 use tamis_chain::btc::spv::{MerkleBlock, Update, WalletFilter};
 
-use crate::support::*;
+use super::support::*;
 
 const UPDATES: [Update; 3] = [Update::None, Update::All, Update::PubkeyOnly];
 

@@ -1,77 +1,19 @@
 use std::io::Write;
-use std::path::Path;
-use std::process::Command;
 
 use bitcoin::consensus::{encode::serialize_hex, serialize};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::support::*;
+use super::support::*;
+use crate::common::folder::Folder;
 
 const EXAMPLE_HASH: &str = "5b7268f7ce77eb649c5d4f413edefbc40c5090dfca40f36c98282255cf28bbaf";
-
-/// A folder with a copy of the examples, to run commands in.
-struct Folder(TempDir);
-
-struct Ran {
-    status: i32,
-    output: String,
-    errors: String,
-}
-
-impl Ran {
-    fn lines(&self) -> Vec<Value> {
-        self.output.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    }
-
-    fn column(&self, field: &str) -> Value {
-        self.lines().iter().map(|line| line[field].clone()).collect()
-    }
-}
-
-impl Folder {
-    fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        for example in
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/chain/btc").read_dir().unwrap()
-        {
-            let example = example.unwrap();
-            std::fs::copy(example.path(), folder.path().join(example.file_name())).unwrap();
-        }
-        Self(folder)
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        std::fs::write(self.0.path().join(name), bytes).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    #[track_caller]
-    fn run(&self, arguments: &str, status: i32) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tamis-chain"));
-        let ended = command.current_dir(&self.0).arg("btc").args(arguments.split(' ')).output().unwrap();
-        let [output, errors] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        let ran = Ran { status: ended.status.code().unwrap(), output, errors };
-        assert_eq!(ran.status, status, "{arguments}: {}{}", ran.output, ran.errors);
-        ran
-    }
-
-    #[track_caller]
-    fn refuses(&self, arguments: &str, cause: &str) {
-        let errors = self.run(arguments, 2).errors;
-        assert!(errors.contains(cause), "{errors}");
-    }
-}
 
 #[test]
 fn every_command_has_examples() {
     let commands = "verify,spv,spv filter,spv match,spv prove,spv check,privacy,filter,relay,peers";
     for command in commands.split(',') {
         assert!(
-            Folder::new().run(&format!("{command} --help"), 0).output.contains("Examples:\n"),
+            Folder::new(Some("btc")).run(&format!("{command} --help"), 0).output.contains("Examples:\n"),
             "{command}"
         );
     }
@@ -79,7 +21,7 @@ fn every_command_has_examples() {
 
 #[test]
 fn verify_tells_valid_from_invalid_from_unreadable() {
-    let folder = Folder::new();
+    let folder = Folder::new(Some("btc"));
     let ran = folder.run("verify block.hex --json", 0);
     assert_eq!(ran.column("hash"), json!([EXAMPLE_HASH]));
     assert_eq!(
@@ -103,7 +45,7 @@ fn verify_tells_valid_from_invalid_from_unreadable() {
 
 #[test]
 fn verify_links_the_obfuscated_files_of_a_node() {
-    let (folder, chain, key) = (Folder::new(), chain(5), [0x05, 0x41, 3, 4, 5, 6, 7, 8]);
+    let (folder, chain, key) = (Folder::new(Some("btc")), chain(5), [0x05, 0x41, 3, 4, 5, 6, 7, 8]);
     let file =
         |heights: &[usize]| records(&Vec::from_iter(heights.iter().map(|&height| chain[height].clone())));
     folder.write("blk00000.dat", masked(&file(&[1, 0, 3]), key));
@@ -122,7 +64,7 @@ fn verify_links_the_obfuscated_files_of_a_node() {
 
 #[test]
 fn a_wallet_gets_its_transactions_with_a_proof() {
-    let folder = Folder::new();
+    let folder = Folder::new(Some("btc"));
     let filter = folder.run("spv filter wallet.txt --tweak 1 --capacity 20", 0).output;
     folder.write("filter.hex", &filter);
     let matched = folder.run("spv match block.hex --filter filter.hex --json -o updated.hex", 0);
@@ -148,7 +90,7 @@ fn a_wallet_gets_its_transactions_with_a_proof() {
 
 #[test]
 fn lists_are_read_as_people_save_them() {
-    let folder = Folder::new();
+    let folder = Folder::new(Some("btc"));
     let clean = folder.run("filter block.hex --spent spent.txt", 0).output;
     let spent = folder.read("spent.txt");
     folder.write(
@@ -174,7 +116,7 @@ fn lists_are_read_as_people_save_them() {
 
 #[test]
 fn filter_matches_scripts_and_addresses() {
-    let folder = Folder::new();
+    let folder = Folder::new(Some("btc"));
     let wallet = folder.read("wallet.txt");
     let built = folder.run("filter block.hex --spent spent.txt --scripts wallet.txt --json", 0);
     assert_eq!(built.lines()[0]["matches"], json!(Vec::from_iter(wallet.lines().take(2))));
@@ -191,7 +133,7 @@ fn filter_matches_scripts_and_addresses() {
 #[test]
 fn filter_prints_the_standards_vectors() {
     let Some(rows) = vectors("bip158-testnet-19.json") else { return };
-    let folder = Folder::new();
+    let folder = Folder::new(Some("btc"));
     for row in each(&rows).skip(1) {
         folder.write("block", row[2].to_string());
         folder.write(
@@ -208,7 +150,7 @@ fn filter_prints_the_standards_vectors() {
 
 #[test]
 fn privacy_reports_each_filter_and_then_both() {
-    let folder = Folder::new();
+    let folder = Folder::new(Some("btc"));
     for tweak in [1, 2] {
         let filter =
             folder.run(&format!("spv filter wallet.txt --fpr 0.15 --update none --tweak {tweak}"), 0);
@@ -226,7 +168,7 @@ fn privacy_reports_each_filter_and_then_both() {
 
 #[test]
 fn relay_and_peers_report_the_known_difference() {
-    let folder = Folder::new();
+    let folder = Folder::new(Some("btc"));
     let ran = folder.run("relay block.hex --pool pool.txt --json", 0);
     assert_eq!(ran.column("method"), json!(["bip152", "graphene"]));
     assert_eq!([ran.column("fetched"), ran.column("exact")], [json!([2, 2]), json!([true, true])]);
