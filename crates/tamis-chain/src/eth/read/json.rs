@@ -5,12 +5,10 @@ use std::io::BufRead;
 use alloy_consensus::{EMPTY_OMMER_ROOT_HASH, Eip658Value, Header};
 use alloy_eips::Encodable2718;
 use alloy_primitives::{B256, Bloom, Bytes, U8, U64};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Document, Piece, Pieces, rlp};
-use crate::error::well_formed;
 use crate::eth::block::{Envelope, Transaction, Transactions, Uncles};
 use crate::eth::labels::Labels;
 use crate::eth::receipts::Receipt;
