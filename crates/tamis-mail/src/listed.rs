@@ -107,12 +107,36 @@ fn relays(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
 }
 
 fn links(message: &Message<'_>, add: &mut dyn FnMut(&[u8])) {
-    add(message.subject().unwrap_or_default().as_bytes());
+    message.decoded_headers(HeaderName::Subject).for_each(|subject| add(subject.as_bytes()));
     for part in message.parts() {
-        if let PartType::Html(html) = &part.body {
-            add(html_escape::decode_html_entities(html).as_bytes());
+        match &part.body {
+            PartType::Html(html) => markup(html, add),
+            // A page that is attached under another type still opens in a browser.
+            PartType::Binary(bytes) | PartType::InlineBinary(bytes)
+                if let Ok(text) = str::from_utf8(bytes) =>
+            {
+                markup(text, add)
+            }
+            _ => {}
         }
         text_of(part).iter().for_each(|text| add(text.as_bytes()));
+    }
+}
+
+fn markup(html: &str, add: &mut dyn FnMut(&[u8])) {
+    let is_break = |byte: &u8| matches!(byte, b'\t' | b'\n' | b'\r');
+    let decoded = htmlize::unescape_attribute(html);
+    add(decoded.as_bytes());
+    // A browser drops tabs and line breaks from a link.
+    for quote in [b'"', b'\''] {
+        let mut start = 0;
+        for end in memchr::memchr_iter(quote, decoded.as_bytes()) {
+            let (before, value) = decoded.as_bytes()[..end].split_at(std::mem::replace(&mut start, end + 1));
+            let is_value = before.split_last().is_some_and(|(_, name)| name.trim_ascii_end().ends_with(b"="));
+            if is_value && value.iter().any(is_break) {
+                add(&Vec::from_iter(value.iter().copied().filter(|byte| !is_break(byte))));
+            }
+        }
     }
 }
 

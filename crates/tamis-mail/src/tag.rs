@@ -31,13 +31,22 @@ pub fn tag(mut message: impl BufRead, value: &str, mut output: impl Write) -> io
         }
         is_forged = if is_continuation { is_forged } else { is_ours(line) };
         if !is_forged {
-            output.write_all(line)?;
+            write_unforged(line, &mut output)?;
         }
         if matches!(line, b"" | b"\n" | b"\r\n") {
             return io::copy(&mut message, &mut output).map(drop);
         }
         is_first = false;
     }
+}
+
+/// Some readers end a header at a CR alone, so one may be forged within a line.
+fn write_unforged(line: &[u8], output: &mut impl Write) -> io::Result<()> {
+    for piece in line.split_inclusive(|&byte| byte == b'\r') {
+        let ending = if piece.ends_with(b"\n") { &b"\n"[..] } else { b"" };
+        output.write_all(if is_ours(piece) { ending } else { piece })?;
+    }
+    Ok(())
 }
 
 fn is_ours(line: &[u8]) -> bool {

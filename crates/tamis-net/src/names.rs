@@ -45,7 +45,7 @@ impl Field {
 
 /// Finds names in packets. TLS and HTTP are found on any port.
 ///
-/// A ClientHello or a request that spans segments is put together if they come in order, up to
+/// A DNS message, a ClientHello or a request that spans segments is put together if they come in order, up to
 /// 8 KiB each and 256 at a time.
 pub struct Names {
     openings: Vec<Opening>,
@@ -86,21 +86,13 @@ impl Names {
         let Some(ports) = packet.ports().filter(|_| !packet.payload.is_empty()) else { return };
         let is_dns = ports.0 == DNS_PORT || ports.1 == DNS_PORT;
         match packet.transport {
-            // Over TCP, a message follows its length, unless that came in a segment of its own.
-            Transport::Tcp(_) if is_dns => {
-                let (length, rest) = packet.payload.split_first_chunk().unwrap_or((&[0; 2], &[]));
-                let message = rest
-                    .get(..u16::from_be_bytes(*length).into())
-                    .filter(|message| message.len() == rest.len());
-                read_dns(message.unwrap_or(packet.payload), &mut self.text, &mut visit);
-            }
-            Transport::Tcp(tcp) => self.read_segment(packet, &tcp, &mut visit),
+            Transport::Tcp(tcp) => self.read_segment(packet, &tcp, is_dns, &mut visit),
             _ if is_dns => read_dns(packet.payload, &mut self.text, &mut visit),
             _ => {}
         }
     }
 
-    fn read_segment(&mut self, packet: &Packet<'_>, tcp: &Tcp, visit: Visit<'_>) {
+    fn read_segment(&mut self, packet: &Packet<'_>, tcp: &Tcp, is_dns: bool, visit: Visit<'_>) {
         let (source, destination) = (packet.inner.source(), packet.inner.destination());
         let opening = &mut self.openings[usize::from(tcp.source_port ^ tcp.destination_port) % OPENINGS];
         let is_continued =
@@ -109,6 +101,17 @@ impl Names {
             bytes.reserve_exact(LONGEST_OPENING - bytes.len());
             bytes.extend(packet.payload.iter().take(LONGEST_OPENING - bytes.len()));
         };
+        let length = packet.payload.len() as u32 + u32::from(tcp.has(Tcp::SYN));
+        let next = Some((source, destination, tcp.sequence.wrapping_add(length)));
+        if is_dns {
+            let held = if is_continued { &opening.bytes[..] } else { &[] };
+            let stream = [held, packet.payload].concat();
+            let rest = read_dns_stream(&stream, packet.inner.is_cut(), &mut self.text, visit);
+            if !rest.is_empty() {
+                (opening.bytes, opening.next) = (rest.to_vec(), next);
+            }
+            return;
+        }
         if is_continued {
             keep(&mut opening.bytes);
         }
@@ -129,10 +132,23 @@ impl Names {
                 opening.bytes.clear();
                 keep(&mut opening.bytes);
             }
-            let length = packet.payload.len() as u32 + u32::from(tcp.has(Tcp::SYN));
-            opening.next = Some((source, destination, tcp.sequence.wrapping_add(length)));
+            opening.next = next;
         }
     }
+}
+
+/// Reads messages that each follow their length, and returns the start of one that is still coming.
+fn read_dns_stream<'a>(mut stream: &'a [u8], is_cut: bool, text: &mut Vec<u8>, visit: Visit<'_>) -> &'a [u8] {
+    while let Some((&length, rest)) = stream.split_first_chunk() {
+        let length = usize::from(u16::from_be_bytes(length));
+        if rest.len() < length.min(LONGEST_DNS) && !is_cut {
+            break;
+        }
+        let message;
+        (message, stream) = rest.split_at(length.min(rest.len()));
+        read_dns(message, text, visit);
+    }
+    stream
 }
 
 /// A message that is cut or malformed gives the names before its fault.

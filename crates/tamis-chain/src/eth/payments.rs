@@ -1,4 +1,5 @@
 use alloy_consensus::Transaction as _;
+use alloy_trie::root::ordered_trie_root_encoded;
 
 use super::Block;
 use super::block::{Transaction, signer};
@@ -6,8 +7,16 @@ use crate::ledger::{self, Address};
 use crate::{Error, Result};
 
 impl Block {
-    /// Who paid whom. A sender is the `from` of JSON, or else is recovered from the signature.
+    /// Who paid whom, if the block's hash and its transactions agree with its header. A sender is
+    /// the `from` of JSON, or else is recovered from the signature.
     pub fn payments(&self) -> Result<ledger::Block> {
+        let whole = self.whole_transactions()?;
+        let root =
+            ordered_trie_root_encoded(&Vec::from_iter(whole.iter().map(|transaction| &transaction.encoded)));
+        if root != self.header.transactions_root || self.stated_hash().is_some_and(|hash| hash != self.hash())
+        {
+            return Err(Error::malformed(format!("block {} does not agree with its header", self.number())));
+        }
         let payment = |transaction: &Transaction| {
             let envelope = transaction.decode()?;
             let stated = transaction.labels.hash("from").map(alloy_primitives::Address::from_word);
@@ -21,7 +30,7 @@ impl Block {
                 ..ledger::Transaction::new(sender, receiver, value)
             })
         };
-        let transactions: Result<_> = self.whole_transactions()?.iter().map(payment).collect();
+        let transactions: Result<_> = whole.iter().map(payment).collect();
         Ok(ledger::Block {
             number: self.number(),
             hashes: Some((self.hash(), self.parent_hash())),

@@ -3,6 +3,7 @@ use alloy_primitives::{B256, Bloom, logs_bloom};
 use alloy_rlp::Encodable;
 use alloy_trie::root::ordered_trie_root_encoded;
 
+use super::block::Transactions;
 use super::labels::Labels;
 use super::{Block, Hash, LogsBloom};
 
@@ -52,6 +53,27 @@ impl Receipts {
     /// The filter of their logs, computed as a header's is.
     pub fn logs_bloom(&self) -> LogsBloom {
         logs_bloom(self.0.iter().flat_map(|receipt| &receipt.logs)).0.0
+    }
+
+    /// Adds more receipts of the same block, and drops repeats.
+    pub fn merge(&mut self, mut other: Self) {
+        let position = |receipt: &Receipt| receipt.labels.number("transactionIndex");
+        self.0.append(&mut other.0);
+        self.0.sort_by_key(position);
+        self.0.dedup_by(|later, earlier| position(later).is_some() && position(later) == position(earlier));
+    }
+
+    /// Whether none of the receipts of `block` is missing, going by their number or their gas.
+    pub fn are_all_of(&self, block: &Block) -> bool {
+        let Some(last) = self.0.last() else { return block.is_empty() };
+        let count = self.0.len();
+        let has_no_gap =
+            last.labels.number("transactionIndex").is_none_or(|position| position < count as u64);
+        match &block.transactions {
+            Transactions::Absent => has_no_gap && last.cumulative_gas_used >= block.header.gas_used,
+            Transactions::Hashes(hashes) => count >= hashes.len(),
+            Transactions::Whole(whole) => count >= whole.len(),
+        }
     }
 
     /// Whether the header of `block` commits to these receipts.

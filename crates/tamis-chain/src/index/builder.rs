@@ -93,6 +93,16 @@ impl Builder {
         if let Some(last) = last.filter(|last| block.number <= last.last) {
             return self.revisit(block, last.last);
         }
+        if let (Some(last), Some((_, parent))) = (last, block.hashes)
+            && last.last + 1 == block.number
+            && let Node::Leaf(leaf) = self.index.node(&last)?
+            && leaf.block_hash.is_some_and(|hash| hash != parent)
+        {
+            let (number, last) = (block.number, last.last);
+            return Err(Error::InvalidSetting(format!(
+                "block {number} is not the child of the index's block {last}; if the chain has changed, build it again"
+            )));
+        }
         while let [.., left, right] = self.index.manifest.peaks[..]
             && level(left.last, right.first) < level(right.last, block.number)
         {

@@ -83,6 +83,10 @@ impl FromStr for Address {
             return Ok(Self::ethereum(bytes));
         }
         well_formed((1..=LONGEST_TEXT).contains(&text.len()), "an address has 1 to 127 bytes")?;
+        let digits =
+            text.strip_prefix("0x").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let is_mistyped = digits.is_some_and(|digits| matches!(digits.len(), 37..=43));
+        well_formed(!is_mistyped, "an Ethereum address has 40 hex digits")?;
         let parsed = text.parse::<bitcoin::Address<NetworkUnchecked>>();
         let paid = parsed.ok().and_then(|address| Self::of_script(&address.assume_checked().script_pubkey()));
         Ok(paid.unwrap_or_else(|| Self::tagged(TEXT, text.as_bytes())))

@@ -42,7 +42,7 @@ impl Heights {
         let height = (self.first.take())
             .or((parent == [0; 32]).then_some(0))
             .or_else(|| self.known.get(&parent)?.checked_add(1))
-            .or_else(|| block.bip34_block_height().ok());
+            .or_else(|| block.bip34_block_height().ok().or_else(|| small_height(block)));
         let Some(number) = height else {
             self.orphans.entry(parent).or_default().push(converted);
             return if self.orphans.len() > MOST_ORPHANS { Err(no_height()) } else { Ok(Vec::new()) };
@@ -64,9 +64,17 @@ impl Heights {
     }
 }
 
+/// BIP34 writes a height of up to 16 as one opcode, which only new test chains meet.
+fn small_height(block: &bitcoin::Block) -> Option<u64> {
+    let &opcode @ 0x51..=0x60 = block.txdata.first()?.input.first()?.script_sig.as_bytes().first()? else {
+        return None;
+    };
+    (block.header.version.to_consensus() >= 2).then(|| u64::from(opcode - 0x50))
+}
+
 fn no_height() -> Error {
     Error::InvalidSetting(
-        "a block from before 2013 does not state its height, and its parent is not here".into(),
+        "a block from before 2013 has no height in its coinbase, and its parent is not here".into(),
     )
 }
 

@@ -42,6 +42,17 @@ impl Block {
     pub fn new(number: u64, transactions: Vec<Transaction>) -> Self {
         Self { number, hashes: None, transactions }
     }
+
+    /// Each sender, once for each transaction that spends from it. A table may have a row for each
+    /// log of one transaction.
+    pub fn spenders(&self) -> impl Iterator<Item = &Address> {
+        let mut seen = std::collections::HashSet::new();
+        let all =
+            self.transactions.iter().flat_map(|paid| paid.senders.iter().map(|sender| (&paid.tag, sender)));
+        let distinct =
+            all.filter(move |&(tag, sender)| tag.as_ref().is_none_or(|tag| seen.insert((&tag[3..], sender))));
+        distinct.map(|(_, sender)| sender)
+    }
 }
 
 /// One transaction.

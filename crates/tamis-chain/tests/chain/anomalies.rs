@@ -60,7 +60,9 @@ fn peaks_and_jumps_are_found_at_the_start_the_middle_and_the_end() {
     for (count, start) in [(1000, 0), (1000, 500), (1000, 990), (100, 30)] {
         let changed = |change: fn(&mut Block)| {
             peaks(&found(count, |block, _| {
-                (start..start + 10).contains(&block.number).then(|| change(block)).unwrap_or(())
+                if (start..start + 10).contains(&block.number) {
+                    change(block)
+                }
             }))
         };
         let flood = changed(|block| {

@@ -162,3 +162,65 @@ fn payments_are_read_from_either_chain_in_every_form() {
     let Some(real) = real_path("bitcoin/blocks/mainnet-0-to-291.blk.dat") else { return };
     assert_eq!(indexed(real.to_str().unwrap())["blocks"], 292);
 }
+
+#[test]
+fn receipts_may_come_one_by_one_among_those_of_other_blocks() {
+    let folder = Folder::new(Some("eth"));
+    for count in [2, 40] {
+        let made: Vec<_> = (7..7 + count).map(|number| eth_block(number, B256::ZERO)).collect();
+        let positions = (0..made[0].receipts.as_array().unwrap().len()).rev().chain([2]);
+        let mixed =
+            positions.flat_map(|position| made.iter().map(move |made| made.receipts[position].to_string()));
+        folder.write("mixed.json", mixed.collect::<String>());
+        let summary = folder.run("logs mixed.json --json", 0).lines().pop().unwrap();
+        assert_eq!([&summary["logs"], &summary["blocks"]], [2 * count, count]);
+        folder.run("verify block.json --receipts mixed.json", 0);
+    }
+}
+
+#[test]
+fn a_hash_vouches_only_for_the_blocks_that_link_to_it() {
+    let (folder, last) = (Folder::new(Some("eth")), eth_block(9, B256::ZERO));
+    folder.write("gap.json", folder.read("block.json") + &last.block.to_string());
+    assert_eq!(folder.run("verify gap.json --json", 0).lines()[1]["unchecked"], json!(["receipts", "link"]));
+    folder.run(&format!("verify gap.json --hash {}", last.hash), 1);
+}
+
+#[test]
+fn altered_blocks_and_logs_are_not_used() {
+    let (folder, mut made) = (Folder::new(Some("eth")), eth_block(7, B256::ZERO));
+    folder
+        .write("changed.json", folder.read("receipts.json").replace(r#""data":"0x03""#, r#""data":"0x04""#));
+    folder.refuses("logs changed.json block.json", "do not agree with its header");
+
+    let folder = Folder::new(None);
+    folder.write("first.json", made.block.to_string());
+    folder.write("orphan.json", eth_block(8, B256::ZERO).block.to_string());
+    folder.refuses("index first.json orphan.json -o index", "not the child");
+    made.block["transactions"][0]["value"] = "0xffff".into();
+    folder.write("altered.json", made.block.to_string());
+    folder.refuses("index altered.json -o index", "does not agree with its header");
+
+    let mut hex = include_str!("../../../../examples/chain/btc/block.hex").trim().to_owned();
+    hex.replace_range(hex.len() - 2.., "7f");
+    folder.write("altered.hex", hex);
+    folder.refuses("reuse altered.hex --height 1", "block 5b7268");
+}
+
+#[test]
+fn files_of_countless_small_parts_are_refused_before_they_are_held() {
+    let folder = Folder::new(Some("eth"));
+    folder.write("many.json", format!(r#"{{"logs":[{}0]}}"#, r#"{"":0},"#.repeat(100_000)));
+    folder.refuses("verify many.json", "small parts");
+    folder.write("many.rlp", [&[0xfa, 0x10, 0, 0][..], &[0xc0; 1 << 20]].concat());
+    folder.refuses("verify many.rlp", "524,288 items");
+}
+
+#[test]
+fn a_table_is_not_misread_in_silence() {
+    let folder = Folder::new(None);
+    folder.write("logs.csv", "block,hash,log_index,from,value\n1,a,0,ann,N/A\n1,a,1,ann,2\n");
+    folder.run("reuse logs.csv", 1);
+    assert!(folder.run("index logs.csv -o index", 0).errors.contains("no value"));
+    folder.refuses(&format!("query index --address 0x{}", "a".repeat(39)), "40 hex digits");
+}

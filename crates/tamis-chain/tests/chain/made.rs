@@ -93,7 +93,7 @@ pub(crate) fn state() -> (B256, Value) {
         storage_root: keccak256(&slot),
         ..Default::default()
     };
-    let node = leaf(&TOKEN[..], alloy_rlp::encode(&account));
+    let node = leaf(&TOKEN[..], alloy_rlp::encode(account));
     let answer = json!({
         "address": TOKEN,
         "nonce": "0x1",

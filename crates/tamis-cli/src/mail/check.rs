@@ -92,7 +92,10 @@ impl<'a> Checker<'a> {
         let (state, mut flags) = (&mut self.kept.state, Vec::new());
         if let Some(bulk) = self.bulk {
             if let Some(time) = state.period().and_then(|_| message.time()) {
-                state.advance(time.min(SystemTime::UNIX_EPOCH.elapsed()?.as_secs()));
+                // A time from further ahead than a wrong clock explains would age an archive's counts.
+                const DAY: u64 = 24 * 60 * 60;
+                let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+                state.advance(if time > now + DAY { 0 } else { time.min(now) });
             }
             let count = state.count(message)?;
             flags.extend((count >= bulk).then_some(Finding::Bulk { count }));

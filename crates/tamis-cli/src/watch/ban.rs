@@ -13,8 +13,8 @@ use super::Arguments;
 /// Running it again keeps the bans, and leaves one copy of each rule.
 const SETUP: &str = "\
 add table inet tamis
-add set inet tamis banned4 { type ipv4_addr; flags timeout; size 65535; }
-add set inet tamis banned6 { type ipv6_addr; flags timeout; size 65535; }
+add set inet tamis banned4 { type ipv4_addr; flags timeout; size 1048576; }
+add set inet tamis banned6 { type ipv6_addr; flags timeout; size 1048576; }
 add chain inet tamis prerouting { type filter hook prerouting priority raw; policy accept; }
 flush chain inet tamis prerouting
 add rule inet tamis prerouting ip saddr @banned4 counter drop

@@ -26,6 +26,12 @@ pub(crate) fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
     Some(str::from_utf8(text).ok()?.parse::<Ipv6Addr>().ok()?.to_canonical())
 }
 
+/// The IPv4 host that an address in NAT64's prefix, 64:ff9b::/96, leads to.
+pub(crate) fn behind_nat64(address: IpAddr) -> Option<IpAddr> {
+    let (bits, _) = bits(address);
+    (bits >> 32 == 0x64_ff9b << 64).then(|| IpAddr::V4((bits as u32).into()))
+}
+
 /// An address of either family; IPv6 may have brackets and a zone.
 pub(crate) fn parse(text: &[u8]) -> Option<IpAddr> {
     if !text.contains(&b':') {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::{Found, Matcher, Remote, Store};
-use crate::indicator::address::AddressRange;
+use crate::indicator::address::{self, AddressRange};
 use crate::indicator::host::{Host, LONGEST_NAME};
 use crate::indicator::key::Key;
 
@@ -75,10 +75,19 @@ impl Lookup<'_> {
     }
 
     /// Looks up `host`, and calls `with_urls` on each form of it under which URLs may be listed.
-    pub(crate) fn host(&mut self, host: &Host, span: Range<usize>, with_urls: impl FnMut(&mut Self, &[u8])) {
+    pub(crate) fn host(
+        &mut self,
+        host: &Host,
+        span: Range<usize>,
+        mut with_urls: impl FnMut(&mut Self, &[u8]),
+    ) {
         match host {
             Host::Name(name) => self.name(name, span, with_urls),
-            Host::Address(address) => self.address(*address, span, with_urls),
+            Host::Address(address) => {
+                for address in [*address].into_iter().chain(address::behind_nat64(*address)) {
+                    self.address(address, span.clone(), &mut with_urls);
+                }
+            }
         }
     }
 

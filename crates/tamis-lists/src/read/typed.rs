@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{NOT_AN_INDICATOR, Reading, plain};
+use super::{NOT_AN_INDICATOR, Reading, plain, stix};
 use crate::indicator::Indicator;
 
 const OTHER_TYPE: &str = "a type that is not matched";
@@ -53,7 +53,15 @@ fn is_matched_in_misp(declared: &[u8]) -> bool {
 /// A MISP attribute. A composite such as `filename|md5` has a value for each part.
 pub(super) fn misp(declared: &[u8], value: &[u8]) -> Reading {
     let declared: &[u8] = if declared == b"malware-sample" { b"filename|md5" } else { declared };
-    let parts = declared.split_str("|").zip(value.splitn_str(declared.split_str("|").count(), "|"));
+    if declared == b"stix2-pattern" {
+        return stix::read_pattern(&value.to_str_lossy());
+    }
+    // A `uri` may be only the name of a page, such as `gate.php`.
+    if declared == b"uri" && !value.contains(&b'/') {
+        return Err(NOT_AN_INDICATOR);
+    }
+    // A file's name, which comes first, may itself hold a bar.
+    let parts = declared.rsplit_str("|").zip(value.rsplitn_str(declared.split_str("|").count(), "|"));
     let mut values = parts.filter(|(declared, _)| is_matched_in_misp(declared)).peekable();
     values.peek().ok_or(OTHER_TYPE)?;
     let indicators: Vec<_> = values.filter_map(|(_, value)| Indicator::parse(value)).collect();

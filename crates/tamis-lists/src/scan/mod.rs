@@ -13,6 +13,7 @@ mod confirm;
 mod marks;
 mod paths;
 mod prefilter;
+mod resolved;
 mod sieve;
 mod suspects;
 mod tokens;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use super::resolved::ResolvedPaths;
 use super::tokens::{count_leading, count_trailing};
 use super::view::View;
 use crate::indicator::host::continues_word;
@@ -13,8 +14,8 @@ use crate::matcher::walk::Ending;
 
 /// A host that stands alone is tried with this many path fields on each side of it.
 const NEAREST_FIELDS: usize = 4;
-/// `..` is resolved in up to this many times a line's length, which keeps time linear.
-const RESOLVING_BUDGET: usize = 64;
+/// Each depth of escaping costs a pass over the line, so deeper URLs are resolved as if at this one.
+const DEEPEST: usize = 8;
 
 pub(super) struct Paths<'a> {
     view: View<'a>,
@@ -25,8 +26,9 @@ pub(super) struct Paths<'a> {
 #[derive(Default)]
 struct Line {
     span: Range<usize>,
-    /// Bytes that may still be spent on `..`; zero if the line has none.
-    resolving_budget: usize,
+    may_need_resolving: bool,
+    /// For each depth of escaping, once a URL has it.
+    resolved: [Option<ResolvedPaths>; DEEPEST + 1],
     /// Where path fields start, and where one JSON record ends and another begins.
     fields: Option<Vec<usize>>,
 }
@@ -41,12 +43,8 @@ impl<'a> Paths<'a> {
         let text = self.view.text;
         if !self.line.span.contains(&span.start) {
             let line = self.view.line_around(span.start);
-            let has_dots = text[line.clone()].contains_str("/..");
-            self.line = Line {
-                resolving_budget: usize::from(has_dots) * RESOLVING_BUDGET * line.len(),
-                span: line,
-                fields: None,
-            };
+            let may_need_resolving = ResolvedPaths::may_be_in(&text[line.clone()]);
+            self.line = Line { span: line, may_need_resolving, ..Line::default() };
         }
 
         let is_bracketed = text[..span.start].ends_with(b"[") && text[span.end..].starts_with(b"]");
@@ -97,26 +95,15 @@ impl<'a> Paths<'a> {
         // A byte that is escaped more deeply than the URL belongs to it.
         let is_inside = |at: usize| view.escape_depth(start + at) > depth;
 
-        let mut has_true_folders = true;
-        if self.line.resolving_budget > 0 {
-            let ends_word = |&at: &usize| matches!(path[at], 0..=b' ' | b'"' | b'#') && !is_inside(at);
-            let word = &path[..(0..path.len()).find(ends_word).unwrap_or(path.len())];
-            self.line.resolving_budget = self.line.resolving_budget.saturating_sub(word.len());
-            if word
-                .split_str("?")
-                .next()
-                .is_some_and(|path| path.split_str("/").any(|segment| segment == b".."))
-            {
-                has_true_folders = false;
-                let resolved = url::resolve(word);
-                lookup.walk(
-                    host,
-                    &resolved,
-                    true,
-                    |at, _| ending(&resolved[at..]),
-                    |_| span(start + word.len()),
-                );
-            }
+        let resolved = self.line.may_need_resolving.then(|| {
+            let (depth, line) = (depth.min(DEEPEST), self.line.span.clone());
+            let new = || ResolvedPaths::new(view.text, line, |at| view.escape_depth(at) > depth);
+            self.line.resolved[depth].get_or_insert_with(new).at(view.text, start)
+        });
+        let resolved = resolved.flatten();
+        let has_true_folders = resolved.is_none();
+        if let Some((resolved, end)) = resolved {
+            lookup.walk(host, &resolved, true, |at, _| ending(&resolved[at..]), |_| span(end));
         }
         let ending = |at: usize, _| match ending(&path[at..]) {
             Ending::Maybe | Ending::Yes if is_inside(at) => Ending::No,

@@ -345,3 +345,41 @@ fn content_without_entries_is_refused_and_adds_nothing() {
     let list = builder.build().unwrap();
     assert_eq!((list.indicators().total(), list.sources().len()), (0, 5));
 }
+
+#[test]
+fn stix_lists_only_an_indicators_latest_version() {
+    let version = |id: u8, second: &str, name: &str, revoked: bool| {
+        format!(
+            r#"{{"type":"indicator","id":"indicator--{id}","modified":"2026-01-01T00:00:{second}Z",
+            "revoked":{revoked},"pattern":"[domain-name:value = '{name}.example']"}}"#
+        )
+    };
+    let versions = [
+        version(1, "00.5", "gone", true),
+        version(1, "00", "gone", false),
+        version(2, "00", "old", false),
+        version(2, "01", "new", false),
+    ];
+    assert_reads(&versions.join("\n"), "stix", &["new.example"]);
+}
+
+#[test]
+fn stix_patterns_may_have_comments_quotes_and_any_spacing() {
+    let pattern = "[domain-name : value /* c */ = 'a.example'] /* OR [domain-name:value = 'no.example'] */ \
+        OR [ipv4-addr:value ISSUBSET'203.0.113.0/24' OR domain-name:'value' NOT != 'b.example' \
+        OR domain-name:value NOT = 'not.example'] // OR [url:value = 'http://no.example/']";
+    let entries = ["a.example", "203.0.113.0/24", "b.example"];
+    assert_reads(&format!(r#"{{"type":"indicator","pattern":"{pattern}"}}"#), "stix", &entries);
+    assert_reads(
+        &format!(r#"{{"Attribute":[{{"type":"stix2-pattern","value":"{pattern}"}}]}}"#),
+        "misp",
+        &entries,
+    );
+}
+
+#[test]
+fn misp_takes_no_name_of_a_file_or_page_for_an_indicator() {
+    let attributes =
+        format!(r#"{{"type":"filename|md5","value":"a|b.exe|{MD5}"}},{{"type":"uri","value":"gate.php"}}"#);
+    assert_reads(&format!(r#"{{"Attribute":[{attributes}]}}"#), "misp", &[MD5]);
+}

@@ -4,6 +4,7 @@ mod compact;
 mod formats;
 mod matching;
 mod real_data;
+mod slow;
 mod stored;
 mod support;
 mod tables;

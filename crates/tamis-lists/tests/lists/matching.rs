@@ -404,3 +404,24 @@ fn an_address_matches_as_its_text_does() {
         assert_eq!(found.len(), usize::from(listed.contains(&text)), "{text}");
     }
 }
+
+#[test]
+fn neither_padding_nor_a_crowd_hides_a_url() {
+    let (slashes, dots, crowd) = ("/".repeat(9000), "/.".repeat(5000), "&u=site.example/y".repeat(2000));
+    assert_found(
+        "site.example/a/b.php",
+        &[
+            &format!("GET «http://site.example{slashes}a/b.php» 200"),
+            &format!("GET «http://site.example/a{dots}/b.php» 200"),
+            &format!("GET «http://site.example/{}/../a/b.php» 200", "x".repeat(9000)),
+            &format!("ref=http://site.example/?{crowd} GET «http://site.example/x/../a/b.php»"),
+        ],
+    );
+}
+
+#[test]
+fn an_address_is_found_behind_nat64() {
+    assert_found("203.0.113.9", &["GET http://[«64:ff9b::cb00:7109»]/x"]);
+    assert!(matcher(LIST).is_listed(b"64:ff9b::203.0.113.9"));
+    assert_clean(&["64:ff9c::cb00:7109", "64:ff9b::1:cb00:7109"]);
+}

@@ -12,8 +12,12 @@ pub(super) fn to_text(html: &str) -> String {
         let (run, markup) = rest.split_at(memchr(b'<', rest.as_bytes()).unwrap_or(rest.len()));
         push_run(&mut text, run, keeps_lines);
         let Some(markup) = markup.strip_prefix('<') else { return text };
-        if let Some(comment) = markup.strip_prefix("!--") {
-            rest = memmem::find(comment.as_bytes(), b"-->").map_or("", |end| &comment[end + 3..]);
+        if markup.starts_with("!--") {
+            // The dashes that open a comment may also close it, as in `<!-->`.
+            let closes = |&end: &usize| markup[..end].ends_with("--") || markup[3..end].ends_with("--!");
+            rest = memchr::memchr_iter(b'>', markup.as_bytes())
+                .find(closes)
+                .map_or("", |end| &markup[end + 1..]);
             continue;
         }
         if !markup.starts_with(|first: char| first.is_ascii_alphabetic() || matches!(first, '/' | '!' | '?'))
@@ -57,13 +61,13 @@ fn push_run(text: &mut String, run: &str, keeps_lines: bool) {
     if run.trim_ascii_start().is_empty() {
         text.extend((!run.is_empty() && !text.ends_with(['\n', ' '])).then_some(' '));
     } else if keeps_lines {
-        html_escape::decode_html_entities_to_string(run, text);
+        text.push_str(&htmlize::unescape(run));
     } else {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', run.as_bytes()).chain([run.len()]) {
             let line = &run[std::mem::replace(&mut start, end + 1)..end];
             match memchr(b'&', line.as_bytes()) {
-                Some(_) => drop(html_escape::decode_html_entities_to_string(line, text)),
+                Some(_) => text.push_str(&htmlize::unescape(line)),
                 None => text.push_str(line),
             }
             text.extend((end < run.len()).then_some(' '));

@@ -1,5 +1,6 @@
 //! A parsed message, and the views of it that the detectors share.
 
+mod cues;
 mod html;
 mod limits;
 mod own_text;
@@ -99,10 +100,13 @@ impl<'a> Message<'a> {
     }
 
     pub(crate) fn raw_headers(&self, name: HeaderName<'static>) -> impl Iterator<Item = &[u8]> {
-        let headers = self.parsed.parts[0].headers.iter().filter(move |header| header.name == name);
-        headers.filter_map(|header| {
-            self.parsed.raw_message.get(header.offset_start as usize..header.offset_end as usize)
-        })
+        raw_headers(&self.parsed, name)
+    }
+
+    /// Every header of this name, decoded, with those of attached messages.
+    pub(crate) fn decoded_headers(&self, name: HeaderName<'static>) -> impl Iterator<Item = Cow<'_, str>> {
+        let texts = self.messages().flat_map(move |message| raw_headers(message, name.clone()));
+        texts.filter_map(|text| MessageStream::new(text).parse_unstructured().into_text())
     }
 
     pub(crate) fn decoded_header(&self, name: HeaderName<'static>) -> Option<String> {
@@ -163,6 +167,17 @@ impl<'a> Message<'a> {
     }
 }
 
+fn raw_headers<'a>(
+    message: &'a mail_parser::Message<'_>,
+    name: HeaderName<'static>,
+) -> impl Iterator<Item = &'a [u8]> {
+    let headers = message.parts.iter().take(1).flat_map(|part| &part.headers);
+    let named = headers.filter(move |header| header.name == name);
+    named.filter_map(|header| {
+        message.raw_message.get(header.offset_start as usize..header.offset_end as usize)
+    })
+}
+
 /// The text of a part, without markup.
 pub(crate) fn text_of<'a>(part: &'a MessagePart<'_>) -> Option<Cow<'a, str>> {
     match &part.body {
@@ -220,8 +235,18 @@ fn mend(message: &mut mail_parser::Message<'_>) {
         }
     }
     for (number, is_html) in mended_body {
-        if is_html || message.html_body.is_empty() {
-            message.html_body = vec![number];
+        let is_alternative_to = |other: &u32| {
+            message.parts.iter().any(|parent| {
+                parent.is_content_type("multipart", "alternative")
+                    && parent.sub_parts().is_none_or(|parts| parts.contains(other) || parts.is_empty())
+            })
+        };
+        let mut shown = std::mem::take(&mut message.html_body);
+        if shown.is_empty() {
+            shown.clone_from(&message.text_body);
         }
+        shown.retain(|other| *other != number && !(is_html && is_alternative_to(other)));
+        shown.push(number);
+        message.html_body = shown;
     }
 }

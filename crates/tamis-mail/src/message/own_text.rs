@@ -3,50 +3,21 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::words::{self, code_of};
+use super::{cues, words};
 
 /// The bytes of text that are read, which bounds the memory for their words.
 const LONGEST_TEXT: usize = 4 << 20;
 /// In words, for a line that ends as a greeting does, and for one that only starts so.
 const LONGEST_ADDRESS: usize = 8;
 const LONGEST_SALUTATION: usize = 5;
+/// Fewer words than this may be a signature that nothing marks. Only above more is a longer line
+/// taken for a greeting, or a short opening stretched into the next paragraph.
+const LONGEST_SIGNATURE: usize = 60;
+const LONGEST_GREETING: usize = 14;
 /// More words than this after a rule are taken for the message itself.
 const LONGEST_FOOTER: usize = 200;
 /// The opening is the first paragraph, stretched or cut to this many words.
 const OPENING: Range<usize> = 6..16;
-
-const fn codes<const N: usize>(words: [&str; N]) -> [u64; N] {
-    let (mut codes, mut index) = ([0; N], 0);
-    while index < N {
-        codes[index] = code_of(words[index].as_bytes());
-        index += 1;
-    }
-    codes
-}
-
-const SALUTATIONS: [u64; 10] =
-    codes(["hi", "hello", "hey", "dear", "greetings", "attn", "hallo", "hola", "bonjour", "ciao"]);
-const GOOD: u64 = code_of(b"good");
-const TIMES_OF_DAY: [u64; 4] = codes(["morning", "afternoon", "evening", "day"]);
-/// A closing paragraph with three of these is a legal notice or a list's footer.
-const NOTICE_WORDS: [u64; 16] = codes([
-    "confidential",
-    "privileged",
-    "intended",
-    "recipient",
-    "addressee",
-    "addressed",
-    "disclaimer",
-    "notify",
-    "prohibited",
-    "sender",
-    "solely",
-    "liability",
-    "unsubscribe",
-    "subscribed",
-    "mailing",
-    "error",
-]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
@@ -59,6 +30,9 @@ enum Kind {
     Signature,
     /// A row of dashes or the like.
     Rule,
+    /// `From:` and `Sent:`, which together head an earlier message.
+    From,
+    Sent,
     /// What follows is an earlier message.
     Original,
 }
@@ -91,7 +65,10 @@ impl OwnText {
         }
 
         // A text that is all quotation has only been dressed as one.
-        let original = lines.iter().position(|line| line.kind == Kind::Original).unwrap_or(lines.len());
+        let heads = |two: &[Line]| {
+            matches!((two[0].kind, two[1].kind), (Kind::Original, _) | (Kind::From, Kind::Sent))
+        };
+        let original = lines.windows(2).position(heads).unwrap_or(lines.len());
         if lines[..original].iter().any(|line| line.kind != Kind::Quoted && !line.words.is_empty()) {
             lines.truncate(original);
             lines.retain(|line| line.kind != Kind::Quoted);
@@ -99,7 +76,7 @@ impl OwnText {
         let lines = from_first_word(&lines);
         // What only a signature follows, as "Thanks," may be, is the whole message.
         let next = lines.iter().skip(1).find(|line| line.kind != Kind::Blank);
-        let greeting = next.is_some_and(|next| next.kind != Kind::Signature) && is_greeting(&lines[0], &all);
+        let greeting = next.is_some_and(|next| next.kind != Kind::Signature) && has_greeting(lines, &all);
         let lines = from_first_word(&lines[usize::from(greeting)..]);
         let lines = &lines[..footer_start(lines, &all)];
 
@@ -108,7 +85,8 @@ impl OwnText {
         let paragraph =
             lines.iter().map(|line| line.words.len()).take_while(|&words| words > 0).sum::<usize>();
         all.append(&mut linked);
-        Self { opening: paragraph.clamp(OPENING.start, OPENING.end).min(own.len()), all, own }
+        let shortest = if own.len() - paragraph < LONGEST_SIGNATURE { 0 } else { OPENING.start };
+        Self { opening: paragraph.clamp(shortest, OPENING.end), all, own }
     }
 }
 
@@ -132,7 +110,7 @@ fn read_lines(text: &[u8], codes: &mut Vec<u64>, linked: &mut Vec<u64>, lines: &
     let (mut start, mut word) = (0, 0);
     for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
         let count = starts[word..].iter().take_while(|&&start| (start as usize) < end).count();
-        let kind = kind_of(text[start..end].trim_ascii());
+        let kind = kind_of(text[start..end].trim_ascii(), &codes[first + word..][..count]);
         if kind != Kind::Blank || lines.last().is_some_and(|line| line.kind != Kind::Blank) {
             lines.push(Line { kind, words: first + word..first + word + count });
         }
@@ -148,7 +126,10 @@ fn next_link(text: &[u8], from: usize) -> Range<usize> {
     start..text[start..].iter().position(u8::is_ascii_whitespace).map_or(text.len(), |length| start + length)
 }
 
-fn kind_of(line: &[u8]) -> Kind {
+fn kind_of(line: &[u8], words: &[u64]) -> Kind {
+    let is_field = |names: &[u64]| {
+        words.first().is_some_and(|name| names.contains(name)) && line[..line.len().min(12)].contains(&b':')
+    };
     match line {
         [] => Kind::Blank,
         [b'>', ..] => Kind::Quoted,
@@ -157,6 +138,8 @@ fn kind_of(line: &[u8]) -> Kind {
         [b'-', b'-', b'-', ..] | [b'_', b'_', b'_', ..] | [b'=', b'=', b'=', ..] => Kind::Rule,
         [b'*', b'*', b'*', .., b'*'] => Kind::Rule,
         _ if line.ends_with(b"wrote:") => Kind::Quoted,
+        _ if is_field(&cues::FROM) => Kind::From,
+        _ if is_field(&cues::SENT) => Kind::Sent,
         [.., b',' | b':'] => Kind::Address,
         _ => Kind::Text,
     }
@@ -166,52 +149,34 @@ fn from_first_word(lines: &[Line]) -> &[Line] {
     &lines[lines.iter().take_while(|line| line.words.is_empty()).count()..]
 }
 
-fn is_greeting(line: &Line, all: &[u64]) -> bool {
-    let salutes = match &all[line.words.clone()] {
-        [GOOD, time, ..] => TIMES_OF_DAY.contains(time),
-        words => words.first().is_some_and(|first| SALUTATIONS.contains(first)),
-    };
-    (salutes && line.words.len() <= LONGEST_SALUTATION)
-        || (line.kind == Kind::Address && line.words.len() <= LONGEST_ADDRESS)
+fn has_greeting(lines: &[Line], all: &[u64]) -> bool {
+    let (first, rest) = (&lines[0], &lines[1..]);
+    let is_above_text = rest.iter().map(|line| line.words.len()).sum::<usize>() >= LONGEST_SIGNATURE;
+    let stands_alone = rest.first().is_some_and(|next| next.words.is_empty());
+    let longest = if is_above_text && stands_alone { LONGEST_GREETING } else { LONGEST_SALUTATION };
+    (cues::salutes(&all[first.words.clone()]) && first.words.len() <= longest)
+        || (first.kind == Kind::Address && first.words.len() <= LONGEST_ADDRESS)
 }
 
 /// The earliest rule or notice near the end. The first line is never one.
 fn footer_start(lines: &[Line], all: &[u64]) -> usize {
-    let (mut start, mut words, mut cues) = (lines.len(), 0, 0u16);
+    let (mut start, mut words, mut found) = (lines.len(), 0, 0u64);
     for (index, line) in lines.iter().enumerate().skip(1).rev() {
         words += line.words.len();
         if words > LONGEST_FOOTER {
             break;
         }
         for &word in &all[line.words.clone()] {
-            cues |= cue_bit(word);
+            found |= cues::notice_bit(word);
         }
         if matches!(line.kind, Kind::Signature | Kind::Rule)
-            || (line.words.is_empty() && cues.count_ones() >= 3)
+            || (line.words.is_empty() && found.count_ones() >= 3)
         {
             start = index;
         }
         if line.words.is_empty() {
-            cues = 0;
+            found = 0;
         }
     }
     start
-}
-
-/// A bit of its own for each of the [`NOTICE_WORDS`], and none for another word.
-fn cue_bit(word: u64) -> u16 {
-    const fn slot(word: u64) -> usize {
-        (words::mix(word) >> 19) as usize % 1024
-    }
-    static SLOTS: [u8; 1024] = {
-        let (mut slots, mut index) = ([0; 1024], NOTICE_WORDS.len());
-        while index > 0 {
-            index -= 1;
-            assert!(slots[slot(NOTICE_WORDS[index])] == 0, "two words share a slot");
-            slots[slot(NOTICE_WORDS[index])] = index as u8;
-        }
-        slots
-    };
-    let index = usize::from(SLOTS[slot(word)]);
-    u16::from(NOTICE_WORDS[index] == word) << index
 }

@@ -161,7 +161,7 @@ impl Entry {
 fn words_of(message: &Message<'_>) -> BTreeSet<Vec<u8>> {
     let mut words = BTreeSet::new();
     for name in [HeaderName::Subject, HeaderName::From, HeaderName::To, HeaderName::Cc] {
-        add_words(&message.decoded_header(name).unwrap_or_default(), &mut words);
+        message.decoded_headers(name).for_each(|text| add_words(&text, &mut words));
     }
     for part in message.parts() {
         add_words(part.attachment_name().unwrap_or_default(), &mut words);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tamis::file::{Reader, Stored, Writer};
-use tamis::filter::Counting;
+use tamis::filter::variants::Spectral;
 use tamis::prelude::*;
 use tamis::{Hasher, Result, Seed};
 
@@ -22,7 +22,8 @@ const RATE: f64 = 1e-5;
 
 #[derive(Clone, Debug)]
 pub(super) struct Reports {
-    filter: Counting,
+    /// Its counters are wide, since one that filled up would outlast the withdrawal of its reports.
+    filter: Spectral,
     /// How often each report is in the filter, which is once for each site that made it. Removing
     /// one that was never made would damage others.
     times: BTreeMap<u64, u64>,
@@ -55,7 +56,7 @@ impl Twins<Reports> {
     pub(super) fn add(&mut self, report: &Report, capacity: u64, seed: Seed) -> Result<bool> {
         let was_held = self.remove(report);
         let new = || {
-            let filter = Counting::with_seed(capacity * signature::LONGEST, RATE, seed)?;
+            let filter = Spectral::with_seed(capacity * signature::LONGEST, RATE, State::MOST_COPIES, seed)?;
             Ok(Reports { filter, times: BTreeMap::new() })
         };
         let (recent, _) = self.writable(|reports| reports.times.len() as u64 >= capacity, new)?;
@@ -69,8 +70,7 @@ impl Twins<Reports> {
         for reports in self.recent.iter_mut().chain(&mut self.older) {
             let Some(times) = reports.times.remove(&report.name(reports.filter.hasher())) else { continue };
             was_held = true;
-            // A counter holds no more than 15.
-            for fingerprint in (0..times.min(15)).flat_map(|_| report.0.fingerprints()) {
+            for fingerprint in (0..times.min(State::MOST_COPIES)).flat_map(|_| report.0.fingerprints()) {
                 reports.filter.remove(fingerprint);
             }
         }
@@ -118,6 +118,6 @@ impl Stored for Reports {
 
     fn read_fields(reader: &mut Reader<'_>) -> Result<Self> {
         let times = reader.array::<[u64; 2]>()?.iter().map(|&[name, times]| (name, times)).collect();
-        Ok(Self { times, filter: Counting::read_fields(reader)? })
+        Ok(Self { times, filter: Spectral::read_fields(reader)? })
     }
 }

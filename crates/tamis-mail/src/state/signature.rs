@@ -36,7 +36,10 @@ impl Signature {
         }
         Self {
             body: bins.into_iter().filter(|&bin| bin != 0).collect(),
-            opening: text.own[..text.opening].windows(2).map(|two| mix(two[0]) ^ two[1]).collect(),
+            opening: match text.own[..text.opening] {
+                [word] => vec![mix(word)],
+                ref words => words.windows(2).map(|two| mix(two[0]) ^ two[1]).collect(),
+            },
             words: text.own.len(),
         }
     }

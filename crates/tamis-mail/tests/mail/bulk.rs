@@ -145,3 +145,53 @@ fn a_merge_does_not_revive_expired_counts() {
     new.merge(&old).unwrap();
     assert_eq!(count(&mut new, &text), 1);
 }
+
+#[test]
+fn replies_above_an_unmarked_signature_or_outlooks_quotation_are_not_copies() {
+    let mut writer = Writer::new();
+    let (card, long) = (writer.text(35), writer.text(450));
+    for shared in [
+        card,
+        format!(
+            "Diese Nachricht enthält vertrauliche Angaben für den Adressat, sonst Absender {}",
+            writer.text(90)
+        ),
+        format!("____\nFrom: Ada <ada@mail.example>\nSent: Monday\nSubject: Plan\n\n{long}"),
+        format!("De : Ada\nEnvoyé : lundi\n\n{long}"),
+    ] {
+        let mut state = state();
+        for reply in ["Thanks", "Approved.", "Sounds good", "Will do", "Not yet, sorry."] {
+            assert_eq!(count(&mut state, &format!("{reply}\n\n{shared}")), 1, "{reply} above {shared:.20}");
+        }
+    }
+}
+
+#[test]
+fn any_greeting_may_head_a_copy() {
+    let (text, mut state) = (Writer::new().text(150), state());
+    let greetings = [
+        "Dear Mr Ada Byron of Engines and Looms Ltd",
+        "Good morning Ben Day, long time no see!",
+        "Sehr geehrter Herr Carl Dorn!",
+        "Dee Eng!",
+    ];
+    assert_eq!(greetings.map(|greeting| count(&mut state, &format!("{greeting}\n\n{text}"))), [1, 2, 3, 4]);
+}
+
+#[test]
+fn neither_a_cut_last_part_nor_an_odd_comment_hides_the_body() {
+    let (text, mut state) = (Writer::new().text(80), state());
+    let part = "--b\nContent-Type: text/html\n\n";
+    let copies = [
+        format!("Content-Type: multipart/mixed; boundary=b\n\n{part}{text}\n{part}bye\n--b--\n"),
+        format!("Content-Type: multipart/mixed; boundary=b\n\n{part}{text}\n{part}bye\n"),
+        format!("Content-Type: multipart/mixed; boundary=b\n\n--b\n\n{text}\n{part}bye\n"),
+        format!(
+            "Content-Type: multipart/alternative; boundary=b\n\n--b\n\n{}\n{part}{text}\n",
+            "decoy ".repeat(99)
+        ),
+        format!("Content-Type: text/html\n\n<!-->{text}"),
+        format!("Content-Type: text/html\n\n<!---><!-- a > b --!>{text}"),
+    ];
+    assert_eq!(copies.map(|raw| state.count(&parse(&raw)).unwrap()), [1, 2, 3, 4, 5, 6]);
+}

@@ -34,6 +34,10 @@ fn links_are_found_through_markup_and_encodings() {
         "Content-Transfer-Encoding: base64\n\nYmFkLmV4YW1wbGU=\n",
         "Content-Transfer-Encoding: base64\n\nYmFk!LmV4*YW1wbGU=\n",
         "Content-Type: message/rfc822\n\nTo: c\n\nbad.example\n",
+        "Content-Type: message/rfc822\n\nSubject: http://bad.example/\n\nhi\n",
+        "Content-Type: text/html\n\n<a href=\"http://bad.ex\nample/\">here</a>",
+        "Content-Type: text/html\n\n<a href='http://&#98;&#97;&#100.example/'>here</a>",
+        "Content-Type: application/octet-stream; name=a.html\n\n<a href=\"http://bad.example/\">",
     ] {
         assert_eq!(hits("bad.example", raw), ["link bad.example"], "{raw}");
     }

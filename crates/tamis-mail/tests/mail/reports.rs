@@ -72,3 +72,14 @@ fn one_withdrawal_undoes_a_report_that_two_sites_made() {
     north.merge(&north.clone()).unwrap();
     assert!(withdraw(&mut north, &text) && !is_reported(&north, &text));
 }
+
+#[test]
+fn many_reports_of_one_text_can_all_be_withdrawn() {
+    let (mut writer, mut state) = (Writer::new(), state());
+    let text = writer.text(150);
+    let variants: Vec<_> = (0..60).map(|_| plain(&writer.changed(&text, 0.03))).collect();
+    variants.iter().for_each(|raw| _ = state.report(&parse(raw)).unwrap());
+    state.report(&parse(&plain(&writer.text(50)))).unwrap();
+    variants.iter().for_each(|raw| _ = state.withdraw(&parse(raw)));
+    assert_eq!((state.reports(), state.reported(&parse(&plain(&text)))), (1, None));
+}

@@ -23,6 +23,7 @@ fn forged_headers_are_removed_and_the_body_is_left() {
     let forged =
         "x-tamis : fine\n\tand folded\nTo: c\n d\nX-Tamis-Score: 0\nX-Tamisol: e\n\nX-Tamis: in the body\n";
     assert_eq!(tagged(forged), "X-Tamis: clean\nTo: c\n d\nX-Tamisol: e\n\nX-Tamis: in the body\n");
+    assert_eq!(tagged("To: c\rX-Tamis: a\rCc: d\rX-Tamis: b\n\nx"), "X-Tamis: clean\nTo: c\rCc: d\r\n\nx");
 }
 
 #[test]

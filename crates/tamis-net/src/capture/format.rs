@@ -135,6 +135,9 @@ impl Section {
             return Err(Stop::Damaged("a block's length is impossible, or above the limit of 4 MiB"));
         }
         let block = bytes.get(..length).ok_or(Stop::Incomplete)?;
+        if !block.ends_with(&head[4..8]) {
+            return Err(Stop::Damaged("a block's lengths disagree"));
+        }
         let frame = match block_type {
             pcapng::SHB_MAGIC | pcapng::IDB_MAGIC | pcapng::EPB_MAGIC | pcapng::SPB_MAGIC => {
                 self.parse_block(block)?
@@ -156,6 +159,9 @@ impl Section {
         let parse = if self.is_big_endian { pcapng::parse_block_be } else { pcapng::parse_block_le };
         let (_, block) = parse(bytes).map_err(|_| Stop::Damaged("a block's lengths disagree"))?;
         let (interface, data, captured, length) = match block {
+            Block::SectionHeader(header) if header.major_version != 1 => {
+                return Err(Stop::Damaged("a section is of a later version of pcapng"));
+            }
             Block::InterfaceDescription(description) => {
                 if self.interfaces.len() == MOST_INTERFACES {
                     return Err(Stop::Damaged("more interfaces than the limit of 65,536"));

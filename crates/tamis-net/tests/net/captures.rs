@@ -112,3 +112,14 @@ fn a_pcap_holds_one_link_type() {
     let refused = writer.write(&Frame::new(Duration::ZERO, LinkType::ETHERNET, b""));
     assert!(matches!(refused, Err(Error::MixedLinkTypes(..))));
 }
+
+#[test]
+fn a_skipped_block_cannot_swallow_packets_and_a_later_version_is_refused() {
+    let (whole, names) = (pcapng(), [4u32, 16 + 36, 0, 16].map(u32::to_be_bytes));
+    let (head, packet) = whole.split_at(whole.len() - 36);
+    let mut later = whole.clone();
+    later[13] = 2;
+    for file in [[head, names.as_flattened(), packet].concat(), later] {
+        assert!(matches!(read(&file[..]).1, Some(Error::Damaged { frames: 0, .. })));
+    }
+}

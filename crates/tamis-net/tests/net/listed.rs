@@ -101,3 +101,15 @@ fn a_url_is_found_however_the_request_is_cut() {
         assert!(sightings(segments(80, &request("/drop/readme.txt"), size)).is_empty());
     }
 }
+
+#[test]
+fn dns_over_tcp_is_read_however_its_segments_fall() {
+    let framed = |name: &[u8]| {
+        let message = craft::dns(1, name, false);
+        [&(message.len() as u16).to_be_bytes()[..], &message].concat()
+    };
+    let stream = [framed(b"good.example"), framed(b"www.bad.example"), framed(b"fine.example")].concat();
+    for size in 1..=stream.len() {
+        assert_eq!(sightings(segments(53, &stream, size)), ["dns_query bad.example"], "{size}");
+    }
+}

@@ -107,8 +107,10 @@ impl Sources {
         };
         for path in &self.paths()? {
             let name = || input::name(path);
-            let mut number =
-                |block| heights.push(&block).map_err(advise)?.into_iter().try_for_each(&mut sort);
+            let mut number = |block| {
+                crate::btc::read::check(&block).with_context(name)?;
+                heights.push(&block).map_err(advise)?.into_iter().try_for_each(&mut sort)
+            };
             if has_name(path, "blk") {
                 crate::btc::read::for_each_block(path, progress, number)?;
                 continue;
@@ -152,6 +154,9 @@ fn read_table(
     table.try_for_each(|row| visit(row.with_context(|| name.to_owned())?))?;
     if needs != Needs::Nothing && !table.has_values() {
         output::warn(format_args!("{name}: it has no `value` column, so every value is 0"));
+    }
+    if let (true, blanks @ 1..) = (needs != Needs::Nothing, table.blank_values()) {
+        output::warn(format_args!("{name}: rows with no value, which count as 0: {blanks}"));
     }
     if needs != Needs::Nothing && table.has_exponents() {
         output::warn(format_args!(

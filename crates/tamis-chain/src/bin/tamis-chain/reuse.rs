@@ -4,7 +4,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use tamis_chain::ledger::{Address, Block};
+use tamis_chain::ledger::Address;
 use tamis_chain::reuse::{Method, Spent};
 use tamis_terminal::output::{self, Output, printable};
 use tamis_terminal::{Status, input};
@@ -51,10 +51,6 @@ struct Spends {
     last: u64,
 }
 
-fn senders(block: &Block) -> impl Iterator<Item = &Address> {
-    block.transactions.iter().flat_map(|transaction| &transaction.senders)
-}
-
 pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     let method = match arguments.kind {
         Kind::Bloom => Method::Bloom,
@@ -66,7 +62,7 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     sources.for_each_block(Needs::Nothing, &output::progress(&paths), |block| {
         transactions += block.transactions.len();
         unknown += block.transactions.iter().filter(|transaction| transaction.senders.is_empty()).count();
-        for sender in senders(&block) {
+        for sender in block.spenders() {
             if spent.insert(sender)? {
                 let spends =
                     suspects.entry(sender.clone()).or_insert(Spends { count: 1, ..Spends::default() });
@@ -81,7 +77,7 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     if is_certain && suspected > 0 {
         suspects.values_mut().for_each(|spends| spends.count = 0);
         sources.for_each_block(Needs::Nothing, &output::progress(&paths), |block| {
-            for sender in senders(&block) {
+            for sender in block.spenders() {
                 if let Some(spends) = suspects.get_mut(sender) {
                     spends.count += 1;
                     spends.first = Some(spends.first.unwrap_or(u64::MAX).min(block.number));

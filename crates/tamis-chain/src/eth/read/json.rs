@@ -32,7 +32,7 @@ const RECEIPT_LABELS: &[&str] = &[
 ];
 
 pub(super) fn values() -> JsonValues {
-    JsonValues::of_at_most(64)
+    JsonValues::of_at_most(64).held_whole()
 }
 
 /// Reads one value or the end of a list. False at the end of the file.

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use alloy_consensus::{Eip658Value, Header};
 use alloy_primitives::{Bloom, hex, keccak256};
-use alloy_rlp::{Decodable, EMPTY_LIST_CODE, EMPTY_STRING_CODE, PayloadView};
+use alloy_rlp::{Decodable, EMPTY_LIST_CODE, EMPTY_STRING_CODE};
 
 use super::{Document, Piece, Pieces};
 use crate::error::well_formed;
@@ -15,6 +15,7 @@ use crate::{Error, Result};
 
 /// Three times the limit that the protocol sets on a block.
 const LONGEST: u64 = 32 << 20;
+const MOST_ITEMS: usize = 1 << 19;
 const LONG_LIST_CODE: u8 = 0xf7;
 const FEWEST_HEADER_FIELDS: usize = 15;
 /// The shortest that a transaction or a receipt can be, so that many are not made from few bytes.
@@ -85,11 +86,20 @@ fn decode<T: Decodable>(item: &[u8], name: &str) -> Result<T> {
 }
 
 pub(super) fn list(mut bytes: &[u8]) -> Result<Vec<&[u8]>> {
-    match alloy_rlp::Header::decode_raw(&mut bytes) {
-        Ok(PayloadView::List(items)) if bytes.is_empty() => Ok(items),
-        Ok(_) => Err(Error::malformed("it is not one list in RLP")),
-        Err(error) => Err(Error::malformed(format!("it is not sound RLP: {error}"))),
+    let head = |bytes: &mut &[u8]| {
+        alloy_rlp::Header::decode(bytes)
+            .map_err(|error| Error::malformed(format!("it is not sound RLP: {error}")))
+    };
+    let whole = head(&mut bytes)?;
+    well_formed(whole.list && whole.payload_length == bytes.len(), "it is not one list in RLP")?;
+    let mut items = Vec::new();
+    while !bytes.is_empty() {
+        well_formed(items.len() < MOST_ITEMS, "a list in it is over the limit of 524,288 items")?;
+        let mut payload = bytes;
+        let length = head(&mut payload)?.payload_length + bytes.len() - payload.len();
+        items.extend(bytes.split_off(..length));
     }
+    Ok(items)
 }
 
 /// The values of a trie. In a list, those that start with a type are wrapped as strings.

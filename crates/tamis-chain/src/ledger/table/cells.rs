@@ -94,12 +94,13 @@ pub(super) fn time(text: &str) -> Result<i64> {
         .ok_or_else(|| Error::malformed("write times as seconds since 1970, or as 2017-03-06 03:00:00"))
 }
 
-/// The start of a hash. One transaction may make many equal transfers of a token, each in its own log.
+/// The start of a hash. One transaction may make many equal transfers of a token, each in its own log,
+/// and a log changes only the first three bytes.
 pub(super) fn tag(hash: &str, log: Option<u64>) -> [u8; 8] {
     let bytes = hex::decode_to_array(hash.strip_prefix("\\x").unwrap_or(hash));
     let bytes: [u8; 32] = bytes.unwrap_or_else(|_| blake3::hash(hash.as_bytes()).into());
     let start = u64::from_le_bytes(bytemuck::cast::<_, [[u8; 8]; 4]>(bytes)[0]);
-    (start ^ log.unwrap_or(0)).to_le_bytes()
+    (start ^ log.unwrap_or(0) & 0xff_ffff).to_le_bytes()
 }
 
 #[cfg(test)]

@@ -25,6 +25,7 @@ pub struct Table<R> {
     row: ByteRecord,
     wants_times: bool,
     has_exponents: bool,
+    blank_values: u64,
     has_ended: bool,
 }
 
@@ -48,7 +49,15 @@ impl<R: Read> Table<R> {
         for _ in 0..=rows_above {
             reader.read_byte_record(&mut row).map_err(io::Error::from)?;
         }
-        Ok(Self { reader, columns, row, wants_times: false, has_exponents: false, has_ended: false })
+        Ok(Self {
+            reader,
+            columns,
+            row,
+            wants_times: false,
+            has_exponents: false,
+            blank_values: 0,
+            has_ended: false,
+        })
     }
 
     /// Reads the times too, so that one that cannot be read is an error.
@@ -65,6 +74,11 @@ impl<R: Read> Table<R> {
     /// Whether a value so far was written as `1.5E+18`, as by a program that has rounded it.
     pub fn has_exponents(&self) -> bool {
         self.has_exponents
+    }
+
+    /// The rows so far that have nothing in the column of values.
+    pub fn blank_values(&self) -> u64 {
+        self.blank_values
     }
 
     fn read(&mut self) -> Result<Option<Block>> {
@@ -88,7 +102,9 @@ impl<R: Read> Table<R> {
         self.columns.check_width(&self.row)?;
         let number = self.cell(Column::Block, cells::height)?;
         let number = number.ok_or_else(|| Error::malformed("it has no block number"))?;
-        let value = self.cell(Column::Value, cells::amount)?.unwrap_or_default();
+        let value = self.cell(Column::Value, cells::amount)?;
+        self.blank_values += u64::from(value.is_none() && self.has_values());
+        let value = value.unwrap_or_default();
         self.has_exponents |= value.has_exponent;
         let address = |column| self.cell(column, str::parse::<Address>);
         let mut transaction = Transaction::new(address(Column::From)?, address(Column::To)?, value.units);

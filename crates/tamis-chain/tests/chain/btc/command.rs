@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use bitcoin::consensus::{encode::serialize_hex, serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::support::*;
 use crate::common::folder::Folder;

@@ -11,7 +11,7 @@ pub(crate) fn real_path(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("TAMIS_TEST_DATA").map(|data| PathBuf::from(data).join(name));
     if path.is_none() {
         // The harness hides `eprintln!` of a test that passes.
-        writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so {name} is not tested").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so {name} is not tested");
     }
     path
 }

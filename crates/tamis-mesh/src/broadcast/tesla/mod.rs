@@ -3,7 +3,8 @@
 //! Time is cut into intervals, each with a key that the sender discloses a little later. A receiver
 //! keeps a packet only if its key must still be secret, and checks it once the key is out. The keys
 //! of an epoch form a hash chain, and the last keys of the epochs form another, so one anchor lasts
-//! for years, and a receiver that missed any number of packets catches up from one beacon.
+//! for years, and a receiver that missed any number of packets can catch up. That takes until the next
+//! epoch, and of the packets before then it delivers only as many as it has slots.
 //!
 //! A packet has a MAC under each of the next few keys, as many as the shape has items. Near
 //! receivers use the first, and far ones a later one that is not yet disclosed.

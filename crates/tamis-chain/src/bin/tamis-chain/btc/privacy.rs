@@ -101,6 +101,7 @@ fn read_blocks(arguments: &Arguments, traffic: &mut [Traffic]) -> Result<Vec<Vec
     let progress = output::progress(&paths);
     for path in &paths {
         read::for_each_block(path, &progress, |block| {
+            read::check(&block).with_context(|| input::name(path))?;
             traffic.iter_mut().for_each(|traffic| traffic.add(&block));
             if arguments.addresses.is_none() {
                 let outputs = block.txdata.iter().flat_map(|transaction| &transaction.output);

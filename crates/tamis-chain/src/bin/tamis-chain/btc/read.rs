@@ -41,8 +41,11 @@ impl OneBlock {
 }
 
 /// Fails with [`Error::Block`] unless `block` is valid.
-fn check(block: &Block) -> tamis_chain::Result<()> {
-    btc::verify::block(block).faults.first().map_or(Ok(()), |&fault| Err(Error::Block(fault)))
+pub(crate) fn check(block: &Block) -> Result<()> {
+    let fault = btc::verify::block(block).faults.first().copied();
+    fault
+        .map_or(Ok(()), |fault| Err(Error::Block(fault)))
+        .with_context(|| format!("block {}", block.block_hash()))
 }
 
 pub(super) fn check_read_once<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {

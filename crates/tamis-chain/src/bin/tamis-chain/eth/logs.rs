@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -85,7 +85,33 @@ impl Cost {
 
 enum Seen {
     Header { number: u64, is_candidate: bool },
-    Receipts,
+    Receipts(Outcome),
+}
+
+/// What the search of one block's receipts has met, over all the pieces in which they came.
+#[derive(Default)]
+struct Outcome {
+    passes_bloom: bool,
+    passes_ours: bool,
+    /// The positions of those with a log that was printed.
+    transactions: BTreeSet<usize>,
+}
+
+impl Outcome {
+    fn count(&self, bloom: &mut Cost, ours: &mut Cost) {
+        bloom.count(self.passes_bloom, !self.transactions.is_empty());
+        ours.count(self.passes_ours, !self.transactions.is_empty());
+    }
+}
+
+/// The blocks that wait for their header, or for more of their receipts, before they are searched.
+const MOST_WAITING: usize = 16;
+
+#[derive(Default)]
+struct Waiting {
+    hash: Hash,
+    block: Option<Box<Block>>,
+    receipts: Option<Receipts>,
 }
 
 struct Search<'a> {
@@ -94,6 +120,7 @@ struct Search<'a> {
     output: Output,
     json: bool,
     seen: HashMap<Hash, Seen>,
+    waiting: VecDeque<Waiting>,
     logs: u64,
     bloom: Cost,
     ours: Cost,
@@ -105,27 +132,14 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     input::check_read_once(&named, false)?;
     let paths: Vec<_> = input::files_in(&named).collect::<Result<_>>()?;
     let progress = output::progress_beside_output(&paths);
-    let (seen, bloom, ours) = Default::default();
+    let (seen, waiting, bloom, ours) = Default::default();
     let (query, output) = (arguments.query()?, Output::new());
-    let mut search = Search { arguments, query, output, json, seen, logs: 0, bloom, ours };
-    let mut latest: Option<Box<Block>> = None;
+    let mut search = Search { arguments, query, output, json, seen, waiting, logs: 0, bloom, ours };
     for path in &paths {
         for document in documents(path, &progress)? {
             match document? {
-                Document::Block(block) => {
-                    search.header(&block);
-                    if let Some(receipts) = block.receipts() {
-                        search.receipts(receipts, Some(&block))?;
-                    }
-                    latest = Some(block);
-                }
-                Document::Receipts(receipts) => {
-                    let is_owner = |block: &&Block| match receipts.block_hash() {
-                        Some(hash) => hash == block.hash(),
-                        None => receipts.are_of(block),
-                    };
-                    search.receipts(&receipts, latest.as_deref().filter(is_owner))?;
-                }
+                Document::Block(block) => search.add_block(block)?,
+                Document::Receipts(receipts) => search.add_receipts(receipts)?,
                 _ => bail!("{}: it holds something other than blocks and receipts", input::name(path)),
             }
         }
@@ -138,44 +152,88 @@ impl Search<'_> {
         (self.arguments.from.unwrap_or(0)..=self.arguments.to.unwrap_or(u64::MAX)).contains(&number)
     }
 
-    fn header(&mut self, block: &Block) {
+    fn waiting(&mut self, hash: Hash) -> Result<&mut Waiting> {
+        if !self.waiting.iter().any(|waiting| waiting.hash == hash) {
+            self.search_all_but(MOST_WAITING - 1)?;
+            self.waiting.push_back(Waiting { hash, ..Waiting::default() });
+        }
+        Ok(self.waiting.iter_mut().find(|waiting| waiting.hash == hash).expect("it is there"))
+    }
+
+    fn add_block(&mut self, block: Box<Block>) -> Result<()> {
         if self.is_in_range(block.number()) {
             let is_candidate = self.query.passes_bloom(block.logs_bloom());
             self.seen.entry(block.hash()).or_insert(Seen::Header { number: block.number(), is_candidate });
         }
+        let waiting = self.waiting(block.hash())?;
+        waiting.receipts = block.receipts().cloned().or(waiting.receipts.take());
+        waiting.block = Some(block);
+        Ok(())
     }
 
-    fn receipts(&mut self, receipts: &Receipts, block: Option<&Block>) -> Result<()> {
+    fn add_receipts(&mut self, receipts: Receipts) -> Result<()> {
+        if let Some(hash) = receipts.block_hash() {
+            self.waiting(hash)?.receipts.get_or_insert_default().merge(receipts);
+            return Ok(());
+        }
+        match self.waiting.back_mut() {
+            Some(latest) if latest.block.as_ref().is_some_and(|block| receipts.are_of(block)) => {
+                latest.receipts = Some(receipts);
+                Ok(())
+            }
+            _ => self.search_all_but(0).and_then(|()| self.search(&receipts, None)),
+        }
+    }
+
+    fn search_all_but(&mut self, latest: usize) -> Result<()> {
+        while self.waiting.len() > latest {
+            if let Some(Waiting { block, receipts: Some(receipts), .. }) = self.waiting.pop_front() {
+                self.search(&receipts, block.as_deref())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, receipts: &Receipts, block: Option<&Block>) -> Result<()> {
         let number = block.map(Block::number).or(receipts.block_number());
         let hash = block.map(Block::hash).or(receipts.block_hash());
         let has_range = self.arguments.from.or(self.arguments.to).is_some();
         ensure!(number.is_some() || !has_range, "receipts in RLP name no block; put each after its block");
-        if number.is_some_and(|number| !self.is_in_range(number))
-            || matches!(hash.and_then(|hash| self.seen.insert(hash, Seen::Receipts)), Some(Seen::Receipts))
-        {
+        if number.is_some_and(|number| !self.is_in_range(number)) {
             return Ok(());
         }
-        // The receipts' own bloom is the header's, unless one of them is wrong; it then misses nothing.
-        let bloom = receipts.logs_bloom();
-        if let Some(block) = block.filter(|block| *block.logs_bloom() != bloom) {
-            output::warn(format_args!(
-                "block {}: its receipts do not give its bloom; run `eth verify`",
-                block.number()
-            ));
+        let passes = self.query.passes_bloom(&receipts.logs_bloom());
+        if let Some(block) = block.filter(|block| passes || self.query.passes_bloom(block.logs_bloom())) {
+            let number = block.number();
+            if receipts.are_all_of(block) {
+                ensure!(receipts.are_of(block), "block {number}: its receipts do not agree with its header");
+            } else {
+                output::warn(format_args!("block {number}: only some of its receipts are beside it"));
+            }
         }
-        let (passes, before) = (self.query.passes_bloom(&bloom), self.logs);
+
+        let mut outcome = match hash.and_then(|hash| self.seen.remove(&hash)) {
+            Some(Seen::Receipts(outcome)) => outcome,
+            _ => Outcome::default(),
+        };
         if passes {
-            let hashes = block.map(Block::transaction_hashes).unwrap_or_default();
-            for mut log in receipts.logs() {
+            let (hashes, printed) =
+                (block.map(Block::transaction_hashes).unwrap_or_default(), outcome.transactions.clone());
+            for mut log in receipts.logs().filter(|log| !printed.contains(&log.transaction_index)) {
                 if self.query.matches(&log) {
                     log.transaction_hash =
                         log.transaction_hash.or(hashes.get(log.transaction_index).copied());
+                    outcome.transactions.insert(log.transaction_index);
                     self.print(&log, number, hash)?;
                 }
             }
         }
-        self.bloom.count(passes, self.logs > before);
-        self.ours.count(self.query.passes_filter(&LogFilter::new(receipts)), self.logs > before);
+        outcome.passes_bloom |= passes;
+        outcome.passes_ours |= self.query.passes_filter(&LogFilter::new(receipts));
+        match hash {
+            Some(hash) => drop(self.seen.insert(hash, Seen::Receipts(outcome))),
+            None => outcome.count(&mut self.bloom, &mut self.ours),
+        }
         Ok(())
     }
 
@@ -202,12 +260,13 @@ impl Search<'_> {
     }
 
     fn finish(mut self) -> Result<Status> {
+        self.search_all_but(0)?;
         let (mut candidates, mut ruled_out) = (Vec::new(), 0);
         for (hash, seen) in &self.seen {
             match seen {
                 Seen::Header { number, is_candidate: true } => candidates.push((number, to_hex(hash))),
                 Seen::Header { .. } => ruled_out += 1,
-                Seen::Receipts => {}
+                Seen::Receipts(outcome) => outcome.count(&mut self.bloom, &mut self.ours),
             }
         }
         candidates.sort_unstable();

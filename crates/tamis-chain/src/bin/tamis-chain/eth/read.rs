@@ -46,7 +46,7 @@ impl ReceiptsFile {
     /// they are empty, and the header will contradict them.
     pub(super) fn take(&mut self, block: &Block) -> Result<Receipts> {
         let hash = block.stated_hash().unwrap_or(block.hash());
-        while !block.is_empty() && !self.early.contains_key(&hash) {
+        while !block.is_empty() && !self.early.get(&hash).is_some_and(|receipts| receipts.are_all_of(block)) {
             let (owner, receipts) = match self.documents.next().transpose()? {
                 None => break,
                 Some(Document::Receipts(receipts)) => (receipts.block_hash(), receipts),
@@ -55,7 +55,8 @@ impl ReceiptsFile {
                 }
                 Some(_) => bail!("{}: it holds something other than receipts", self.name),
             };
-            self.early.insert(owner.unwrap_or(hash), receipts);
+            let Some(owner) = owner else { return Ok(receipts) };
+            self.early.entry(owner).or_default().merge(receipts);
         }
         Ok(self.early.remove(&hash).unwrap_or_default())
     }

@@ -45,10 +45,15 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
         };
         let receipts = file.as_mut().map(|file| file.take(&block)).transpose()?;
         let mut verdict = block.verify(receipts.as_ref().or(block.receipts()));
-        if previous.is_some_and(|(number, hash)| {
-            block.number().checked_sub(1) == Some(number) && block.parent_hash() != hash
-        }) {
-            verdict.faults.push("its parent is not the block before it".into());
+        match previous.filter(|&(_, hash)| hash != block.parent_hash()) {
+            // A given hash vouches for earlier blocks only through their links.
+            Some((number, _))
+                if arguments.hash.is_some() || block.number().checked_sub(1) == Some(number) =>
+            {
+                verdict.faults.push("its parent is not the block before it".into());
+            }
+            Some(_) => verdict.unchecked.push("link"),
+            None => {}
         }
         if let (Some(hash), None) = (arguments.hash, documents.peek()) {
             verdict.unchecked.retain(|&part| part != "hash");

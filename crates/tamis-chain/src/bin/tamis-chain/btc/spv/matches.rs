@@ -39,6 +39,7 @@ pub(super) fn run(arguments: &Arguments, report: &mut Report) -> Result<Status> 
     let (progress, mut has_matched) = (output::progress_beside_output(&paths), false);
     for path in &paths {
         read::for_each_block(path, &progress, |block| {
+            read::check(&block).with_context(|| input::name(path))?;
             for position in filter.match_block(&block) {
                 let (hash, txid) = (block.block_hash(), block.txdata[position].compute_txid());
                 let record = record! { hash: hash.to_string(), position: position, txid: txid.to_string() };

@@ -1,0 +1,95 @@
+//! A slow, obvious scanner of one list. The fuzzer uses it too.
+
+use std::collections::BTreeSet;
+use std::net::Ipv4Addr;
+
+const LONG_LABEL: &str = "q0123456789012345678901234567890123456789012345678";
+const MD5: &str = "0123456789abcdef0123456789abcdef";
+
+fn domains() -> [String; 5] {
+    [
+        "bad.example".into(),
+        "a.b.co".into(),
+        "co.co".into(),
+        format!("{LONG_LABEL}.{LONG_LABEL}.co"),
+        format!("x.{LONG_LABEL}"),
+    ]
+}
+
+fn hashes() -> [String; 3] {
+    [MD5.into(), format!("{MD5}01234567"), MD5.repeat(2)]
+}
+
+pub(crate) fn list_text() -> String {
+    let others = "1.2.3.4\n10.0.0.0/8\n2001:db8::1\nhttp://b.co/a/b\nhttp://b.co/a,a?b\na@b.co\n\u{e9}.co";
+    [domains().join("\n"), hashes().join("\n"), others.into()].join("\n")
+}
+
+/// The ends and entries of the hits in text with no escape, URL, mail address or IPv6.
+pub(crate) fn slow_hits(text: &str) -> BTreeSet<(usize, String)> {
+    let follows_dot = |start: usize| text[..start].ends_with('.');
+    let text = text.to_ascii_lowercase().replace("..", "  ").replace("  .", "   ");
+    let runs = |is_member: fn(char) -> bool| {
+        let runs = text.split(move |character| !is_member(character)).map(|run| run.trim_matches('.'));
+        runs.map(|run| (run.as_ptr().addr() - text.as_ptr().addr(), run))
+    };
+    let mut hits = BTreeSet::new();
+    for (start, run) in runs(|character| character.is_ascii_alphanumeric() || "-_.".contains(character)) {
+        let name = run.trim_end_matches(['-', '_']);
+        let bare = if follows_dot(start) { name } else { name.trim_start_matches(['-', '_']) };
+        let covers = |domain: &String| bare == domain || name.ends_with(&format!(".{domain}"));
+        hits.extend(domains().into_iter().filter(covers).map(|domain| (start + name.len(), domain)));
+    }
+    for (start, run) in runs(|character| character.is_ascii_alphanumeric() || character == '.') {
+        let numbers: Option<Vec<u8>> =
+            run.split('.').map(|number| number.parse().ok().filter(|_| number.len() <= 3)).collect();
+        match numbers.and_then(|numbers| <[u8; 4]>::try_from(numbers).ok()) {
+            Some(octets @ [1, 2, 3, 4]) => {
+                hits.insert((start + run.len(), Ipv4Addr::from(octets).to_string()))
+            }
+            Some([10, ..]) => hits.insert((start + run.len(), "10.0.0.0/8".into())),
+            _ => false,
+        };
+    }
+    for (start, run) in runs(|character| character.is_ascii_alphanumeric()) {
+        hits.extend(hashes().into_iter().filter(|hash| hash == run).map(|hash| (start + run.len(), hash)));
+    }
+    hits
+}
+
+/// What to make text of, for [`slow_hits`].
+pub(crate) fn pieces() -> impl Iterator<Item = String> {
+    let common = [
+        "bad",
+        "BAD.example",
+        "example",
+        "a",
+        "b",
+        "co",
+        "a.b.co",
+        "1.2.3.4",
+        "1.2",
+        "3.4",
+        "10.",
+        "10.255.0.01",
+        "256",
+        "0",
+        "01234567",
+        MD5,
+        LONG_LABEL,
+        ".",
+        ".",
+        ".",
+        ".",
+        " ",
+        " ",
+        " ",
+        "\n",
+        "-",
+        "_",
+        ",",
+        "=",
+        "\"",
+    ];
+    common.into_iter().map(String::from).chain(domains())
+}

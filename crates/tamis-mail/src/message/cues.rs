@@ -1,0 +1,62 @@
+//! The words by which greetings, quotations and footers are known.
+
+use super::words::{code_of, mix};
+
+/// The codes of the `N` words in `text`.
+const fn codes<const N: usize>(text: &str) -> [u64; N] {
+    let (mut codes, mut count, mut rest, mut length) = ([0; N], 0, text.as_bytes(), 0);
+    while !rest.is_empty() {
+        length += 1;
+        if length == rest.len() || rest[length] == b' ' {
+            let (word, after) = rest.split_at(length);
+            (codes[count], count, rest, length) = (code_of(word), count + 1, after.trim_ascii_start(), 0);
+        }
+    }
+    assert!(count == N);
+    codes
+}
+
+const SALUTATIONS: [u64; 27] = codes(
+    "hi hello hey dear dearest greetings attn hallo liebe lieber guten sehr bonjour cher chère hola estimado \
+     estimada ciao gentile olá prezado prezada beste geachte уважаемый уважаемая",
+);
+const GOOD: u64 = code_of(b"good");
+const TIMES_OF_DAY: [u64; 4] = codes("morning afternoon evening day");
+
+/// Whether `words` start as a greeting does.
+pub(super) fn salutes(words: &[u64]) -> bool {
+    match words {
+        [GOOD, time, ..] => TIMES_OF_DAY.contains(time),
+        _ => words.first().is_some_and(|first| SALUTATIONS.contains(first)),
+    }
+}
+
+/// The names of the first two lines with which Outlook and others head a quoted message.
+pub(super) const FROM: [u64; 5] = codes("from von de da van");
+pub(super) const SENT: [u64; 8] = codes("sent date gesendet datum envoyé enviado inviato verzonden");
+
+/// A closing paragraph with three of these is a legal notice, a list's footer or a firm's address.
+const NOTICE_WORDS: [u64; 40] = codes(
+    "confidential privileged intended recipient addressee addressed disclaimer notify prohibited sender solely \
+     liability unsubscribe subscribed mailing error tel fax registered ltd gmbh vat vertrauliche adressat \
+     empfänger irrtümlich absender geschäftsführer amtsgericht confidentiel confidentielles destinataire \
+     destinataires erreur expéditeur interdite confidencial destinatario remitente prohibida",
+);
+
+/// A bit of its own for each of the [`NOTICE_WORDS`], and none for another word.
+pub(super) fn notice_bit(word: u64) -> u64 {
+    const fn slot(word: u64) -> usize {
+        (mix(word) >> 18) as usize % 2048
+    }
+    static SLOTS: [u8; 2048] = {
+        let (mut slots, mut index) = ([0; 2048], NOTICE_WORDS.len());
+        while index > 0 {
+            index -= 1;
+            assert!(slots[slot(NOTICE_WORDS[index])] == 0, "two words share a slot");
+            slots[slot(NOTICE_WORDS[index])] = index as u8;
+        }
+        slots
+    };
+    let index = usize::from(SLOTS[slot(word)]);
+    u64::from(NOTICE_WORDS[index] == word) << index
+}
