@@ -10,7 +10,7 @@ fn exchange([shared, here, there, choice, offset]: [u8; 5], change: &[u8]) -> Re
     let (ours, theirs) = (set(here, "our"), set(there, "their"));
     let (mut client, mut server) = (Client::with_seed(&ours, fuzz::SEED), Server::new(&theirs));
     if choice & 1 != 0 {
-        client = client.graphene();
+        client = client.with_graphene();
     }
     let mut number = 0;
     let mut tampered = |mut message: Vec<u8>| {

@@ -20,7 +20,7 @@ const TIMED_ITEMS: usize = 80_000;
 const TIMED_BENIGN: usize = 50_000;
 
 fn builder() -> Builder {
-    Builder::new(Goal::Rate(RATE)).cap(CAP).seed(seed(0))
+    Builder::new(Goal::Rate(RATE)).with_cap(CAP).with_seed(seed(0))
 }
 
 /// A set, and the filter that the defaults build from it.
@@ -98,7 +98,7 @@ fn unseen_sites(built: &[Built<'_>]) -> Result<f64> {
         let mut flagged = 0;
         for fold in 0..FOLDS {
             let (known, unseen) = split_by_site(&set.benign, fold);
-            let builder = builder().model(choice.clone()).seed(seed(fold));
+            let builder = builder().with_model(choice.clone()).with_seed(seed(fold));
             let (filter, _) = builder.build(&corpus(&set.malicious, &known, &[])?, |_| {})?;
             flagged += count_flagged(&filter, &unseen);
         }
@@ -122,8 +122,8 @@ fn designs(built: &Built<'_>, other: &Set) -> Result<()> {
 
     let mut rows = Vec::new();
     for (name, design, choice) in learned.chain([("no model", Design::Partitioned, Choice::Plain)]) {
-        let builder = builder().design(design).model(choice);
-        let (_, over_bloom) = builder.clone().backup(Backup::Bloom).build(&corpus, |_| {})?;
+        let builder = builder().with_design(design).with_model(choice);
+        let (_, over_bloom) = builder.clone().with_backup(Backup::Bloom).build(&corpus, |_| {})?;
         let (filter, over_ribbon) = builder.build(&corpus, |_| {})?;
         let bits = |report: &Report| format!("{:.2}", built.bits(report.bytes));
         let highest = filter.regions().iter().map(|region| region.rate).fold(0.0, f64::max);

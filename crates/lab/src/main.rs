@@ -11,8 +11,10 @@ mod learned;
 mod mail;
 mod measure;
 mod mesh;
+mod plot;
 mod poison;
 mod report;
+mod scale;
 mod scan;
 mod server;
 mod signatures;
@@ -54,6 +56,8 @@ enum Experiment {
     Chain(chain::Arguments),
     Mail(mail::Arguments),
     Mesh(mesh::Arguments),
+    /// Each main command on ten times its usual input
+    Scale,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -74,6 +78,7 @@ fn main() -> anyhow::Result<()> {
         Experiment::Chain(arguments) => chain::run(&arguments),
         Experiment::Mail(arguments) => mail::run(&arguments),
         Experiment::Mesh(arguments) => mesh::run(&arguments),
+        Experiment::Scale => scale::run(),
         Experiment::Trace => trace::run(),
         Experiment::Signatures(arguments) => signatures::run(&arguments),
     }

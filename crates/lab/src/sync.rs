@@ -70,7 +70,7 @@ impl<'a> Pair<'a> {
 
     fn by_graphene(&self) -> Result<usize> {
         let (mut client, mut server, mut bytes) =
-            (Client::new(self.ours).graphene(), Server::new(self.theirs), 0);
+            (Client::new(self.ours).with_graphene(), Server::new(self.theirs), 0);
         while !client.is_done() {
             let request = client.transmit();
             server.receive(&request)?;

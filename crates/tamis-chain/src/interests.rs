@@ -58,7 +58,7 @@ impl Interests {
         let [wanted, traffic] =
             [wanted, traffic].map(|list| list.iter().map(Address::to_string).collect::<Vec<_>>());
         let corpus = Corpus::new(&wanted, &traffic.iter().map(Visited::once).collect::<Vec<_>>(), &[])?;
-        let (filter, report) = Builder::new(Goal::Rate(rate)).seed(seed).build(&corpus, |_| {})?;
+        let (filter, report) = Builder::new(Goal::Rate(rate)).with_seed(seed).build(&corpus, |_| {})?;
         let least = |has_model| {
             let tried = report.candidates.iter().filter(|tried| tried.model.is_some() == has_model);
             tried.map(|tried| tried.bytes).min()

@@ -68,23 +68,40 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     }
     let report: Box<dyn Write> =
         if to_standard_output { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
-    let mut run = Run {
-        arguments,
-        firewall,
-        changes,
-        has_paused: false,
-        passed_packets: None,
-        report: BufWriter::new(report),
-        passed: 0,
-        dropped: 0,
+    let judge = |passed: Option<&mut dyn Write>| {
+        let (passed_packets, report) = (passed.map(Writer::new), BufWriter::new(report));
+        Run { arguments, firewall, changes, has_paused: false, passed_packets, report, passed: 0, dropped: 0 }
+            .through(&captures)
     };
-    let is_all_read = captures::read_until_signal(&captures, &output::progress(&captures), &mut run)?;
-    if is_all_read {
-        run.start_writing()?;
+    let outcome = match arguments.write.as_deref() {
+        None => judge(None),
+        Some(_) if to_standard_output => judge(Some(&mut BufWriter::new(io::stdout()))),
+        Some(path) if path.exists() && !path.is_file() => {
+            judge(Some(&mut BufWriter::new(File::create(path).with_context(|| input::name(path))?)))
+        }
+        Some(path) => replacing(path, |file| judge(Some(file))),
+    };
+    Ok(outcome?.status)
+}
+
+struct Outcome {
+    status: Status,
+    /// Whether any capture proved readable.
+    has_results: bool,
+}
+
+/// Replaces the file at `path` only if `judge` comes to an end and has results.
+fn replacing(path: &Path, judge: impl FnOnce(&mut dyn Write) -> Result<Outcome>) -> Result<Outcome> {
+    let mut outcome = None;
+    let is_kept = |outcome: &Result<Outcome>| outcome.as_ref().is_ok_and(|outcome| outcome.has_results);
+    let replaced = tamis::file::replace(path, 0o666, |file| match is_kept(outcome.insert(judge(file))) {
+        true => Ok(()),
+        false => Err(io::ErrorKind::Interrupted.into()),
+    });
+    if outcome.as_ref().is_none_or(is_kept) {
+        replaced.with_context(|| input::name(path))?;
     }
-    run.passed_packets.take().map(Writer::finish).transpose().map_err(writing_fault)?;
-    run.summarise()?;
-    Ok(if is_all_read { (run.dropped == 0).into() } else { Status::Trouble })
+    outcome.expect("the file was begun")
 }
 
 fn with_rules<T>(path: &Path, apply: impl FnOnce(&str) -> tamis_net::Result<T>) -> Result<T> {
@@ -99,14 +116,6 @@ fn warn_of(firewall: &Firewall, path: &Path) {
         .for_each(|warning| output::warn(format_args!("{}: {warning}", input::name(path))));
 }
 
-fn create(path: &Path) -> Result<Writer<Box<dyn Write>>> {
-    if input::is_standard_input(path) {
-        return Ok(Writer::new(Box::new(BufWriter::new(io::stdout()))));
-    }
-    let file = File::create(path).with_context(|| path.display().to_string())?;
-    Ok(Writer::new(Box::new(BufWriter::new(file))))
-}
-
 /// Keeps a closed pipe recognisable.
 fn writing_fault(error: tamis_net::Error) -> anyhow::Error {
     let error = match error {
@@ -116,23 +125,22 @@ fn writing_fault(error: tamis_net::Error) -> anyhow::Error {
     error.context("cannot write the packets that passed")
 }
 
-struct Run<'a> {
+struct Run<'a, W> {
     arguments: &'a Arguments,
     firewall: Firewall,
     changes: Changes,
     has_paused: bool,
-    passed_packets: Option<Writer<Box<dyn Write>>>,
+    passed_packets: Option<Writer<W>>,
     report: BufWriter<Box<dyn Write>>,
     passed: u64,
     dropped: u64,
 }
 
-impl captures::Sink for Run<'_> {
+impl<W: Write> captures::Sink for Run<'_, W> {
     fn frame(&mut self, frame: &Frame<'_>) -> Result<()> {
         if std::mem::take(&mut self.has_paused) {
             self.reload_if_changed();
         }
-        self.start_writing()?;
         let rule = self.firewall.judge(frame);
         if rule.action == Action::Drop {
             self.dropped += 1;
@@ -160,7 +168,7 @@ impl captures::Sink for Run<'_> {
     }
 }
 
-impl Run<'_> {
+impl<W: Write> Run<'_, W> {
     fn reload_if_changed(&mut self) {
         self.changes.follow("rules", |_| {
             with_rules(&self.arguments.rules, |rules| self.firewall.reload(rules))?;
@@ -169,12 +177,16 @@ impl Run<'_> {
         });
     }
 
-    /// Put off until a capture has proved readable, so that a slip does not empty the file.
-    fn start_writing(&mut self) -> Result<()> {
-        if self.passed_packets.is_none() {
-            self.passed_packets = self.arguments.write.as_deref().map(create).transpose()?;
-        }
-        Ok(())
+    fn through(mut self, captures: &[PathBuf]) -> Result<Outcome> {
+        let is_all_read = captures::read_until_signal(captures, &output::progress(captures), &mut self)?;
+        let has_results = is_all_read || self.passed + self.dropped > 0;
+        let writer = self.passed_packets.take().filter(|_| has_results);
+        writer.map(Writer::finish).transpose().map_err(writing_fault)?;
+        self.summarise()?;
+        Ok(Outcome {
+            status: if is_all_read { (self.dropped == 0).into() } else { Status::Trouble },
+            has_results,
+        })
     }
 
     fn summarise(&mut self) -> Result<()> {

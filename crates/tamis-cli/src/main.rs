@@ -26,12 +26,19 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use tamis_terminal::{Status, input, output};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tamis_terminal::{Manual, Status, input, output};
 
-/// Filters and sketches for defenders.
+/// Filters and sketches for defenders
+///
+/// Searches exit 0 if they find something and 1 if not; checks 0 if all is well and 1 if not. Any error exits 2.
 #[derive(Parser)]
 #[command(name = "tamis", version, args_override_self = true)]
+#[command(after_help = "Examples:
+  tamis scan -f threats.txt access.log
+  tamis count --field 1 access.log
+  tamis watch -f threats.txt day.pcap
+  tamis help scan")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -54,10 +61,14 @@ enum Command {
     Audit(audit::Arguments),
     Mail(Box<mail::Arguments>),
     Sign(sign::Arguments),
+    #[command(flatten)]
+    Manual(Manual),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse_from(scan::with_color_joined(std::env::args_os())).command {
+    let flags = || Manual::with_examples(Arguments::command());
+    let matches = flags().get_matches_from(scan::with_color_joined(std::env::args_os()));
+    let outcome = match Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Scan(arguments) => scan::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Build(arguments) => build::run(&arguments),
@@ -73,6 +84,7 @@ fn main() -> ExitCode {
         Command::Audit(arguments) => audit::run(&arguments),
         Command::Mail(arguments) => mail::run(&arguments),
         Command::Sign(arguments) => sign::run(&arguments),
+        Command::Manual(manual) => manual.run(flags()),
     };
     tamis_terminal::exit(outcome)
 }

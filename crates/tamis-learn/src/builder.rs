@@ -72,33 +72,33 @@ impl Builder {
 
     /// The most that any one item's rate may be in a defensive filter. By default it is 0.05, or
     /// the rate if that is higher. Each halving adds up to a bit an item.
-    pub fn cap(self, cap: f64) -> Self {
+    pub fn with_cap(self, cap: f64) -> Self {
         Self { cap: Some(cap), ..self }
     }
 
     /// The models to try.
-    pub fn model(self, choice: Choice) -> Self {
+    pub fn with_model(self, choice: Choice) -> Self {
         Self { choice, ..self }
     }
 
     /// How to use the model's score.
-    pub fn design(self, design: Design) -> Self {
+    pub fn with_design(self, design: Design) -> Self {
         Self { design, ..self }
     }
 
     /// The kind of the filters inside. [`Design::Adaptive`] is a Bloom filter in any case.
-    pub fn backup(self, backup: Backup) -> Self {
+    pub fn with_backup(self, backup: Backup) -> Self {
         Self { backup, ..self }
     }
 
     /// The share of a sandwiched filter's bits that go to its initial filter, in place of the best.
-    pub fn initial_share(self, share: f64) -> Self {
+    pub fn with_initial_share(self, share: f64) -> Self {
         Self { initial_share: Some(share), ..self }
     }
 
     /// A given seed in place of a random one, for tests. The cap does not hold against someone who
     /// knew the seed when they added to the list.
-    pub fn seed(self, seed: Seed) -> Self {
+    pub fn with_seed(self, seed: Seed) -> Self {
         Self { seed: Some(seed), ..self }
     }
 
@@ -200,7 +200,7 @@ impl Builder {
         };
         let for_rate = |planner: &Planner, rate: f64| -> Result<Learned> {
             let out_of_reach = format!("this design cannot reach a rate of {rate:e}; ask for a higher one");
-            Ok(within(planner, Limit::Rate(rate))?.ok_or(tamis::Error::InvalidSetting(out_of_reach))?)
+            Ok(within(planner, Limit::Rate(rate))?.ok_or(crate::Error::InvalidSetting(out_of_reach))?)
         };
         let bytes = match self.goal {
             Goal::Rate(rate) => return for_rate(planner, rate),

@@ -5,6 +5,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// An argument is out of its range, or does not go with another.
+    #[error("{0}")]
+    InvalidSetting(String),
     /// There is too little benign data both to train a model and to calibrate it.
     #[error(
         "too few benign URLs: {items} from {sites} sites, not counting those that are listed; \
@@ -55,5 +58,5 @@ pub enum Error {
 }
 
 pub(crate) fn require(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(tamis::Error::InvalidSetting(message()).into()) }
+    if holds { Ok(()) } else { Err(Error::InvalidSetting(message())) }
 }

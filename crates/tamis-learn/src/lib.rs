@@ -13,7 +13,7 @@
 //! let benign: Vec<_> = benign.iter().map(Visited::once).collect();
 //! let corpus = Corpus::new(&listed, &benign, &[Visited::new("login.example/", 1e6)])?;
 //!
-//! let (filter, report) = Builder::new(Goal::Rate(0.001)).cap(0.05).build(&corpus, |_| {})?;
+//! let (filter, report) = Builder::new(Goal::Rate(0.001)).with_cap(0.05).build(&corpus, |_| {})?;
 //! assert!(report.bytes * 8 < 7 * listed.len());
 //!
 //! let filter = Learned::from_bytes(&filter.to_bytes())?;

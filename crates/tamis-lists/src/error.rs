@@ -7,6 +7,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// An argument is out of its range, or does not go with another.
+    #[error("{0}")]
+    InvalidSetting(String),
     /// The list holds NUL bytes.
     #[error(
         "not text: it holds NUL bytes, as a damaged .tamis file, an archive, a spreadsheet or \

@@ -13,7 +13,7 @@ pub enum Error {
 
     /// A setting, a search word or a trapdoor is impossible. The text says what would work.
     #[error("{0}")]
-    Invalid(&'static str),
+    InvalidSetting(String),
 
     /// The index was made with another key.
     #[error("the index was made with another key")]
@@ -29,5 +29,5 @@ pub enum Error {
 }
 
 pub(crate) fn require(holds: bool, rule: &'static str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Invalid(rule)) }
+    if holds { Ok(()) } else { Err(Error::InvalidSetting(rule.into())) }
 }

@@ -19,7 +19,7 @@ pub enum Error {
 
     /// One of the core's filters could not be made.
     #[error(transparent)]
-    Filter(#[from] tamis::Error),
+    Core(#[from] tamis::Error),
 }
 
 /// Why a packet was turned away. On a hostile network this is routine, so it allocates nothing.

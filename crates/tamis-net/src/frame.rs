@@ -27,6 +27,7 @@ impl<'a> Frame<'a> {
 
 /// Which way a frame crossed the interface. Unlike its addresses, this cannot be forged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Direction {
     /// As in a capture file.
     Unknown,

@@ -17,7 +17,9 @@
 //! ```
 
 pub mod capture;
+// Test support, with no stable API.
 #[cfg(feature = "craft")]
+#[doc(hidden)]
 pub mod craft;
 mod error;
 pub mod firewall;

@@ -4,9 +4,12 @@
 #![allow(missing_docs)]
 
 pub mod input;
+mod manual;
 pub mod output;
 
 use std::process::ExitCode;
+
+pub use manual::Manual;
 
 /// How a command ended: as grep for searches, as diff for checks.
 #[derive(Clone, Copy, PartialEq, Eq)]

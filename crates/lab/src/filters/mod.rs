@@ -5,6 +5,7 @@ mod timing;
 mod workload;
 
 use std::hash::{BuildHasher, Hash};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
@@ -23,6 +24,10 @@ pub(crate) struct Arguments {
     /// Run only these parts
     #[arg(long, value_delimiter = ',')]
     part: Vec<Part>,
+
+    /// Draw the Bloom filters' lookups of 50M integers in this SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,9 +50,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         let text = &mut String::new();
         outcomes.extend(match part {
             Part::Sizes => sizes()?,
-            Part::Integers => bloom("50M integers", &workload::integers(50_000_000), 3.0)?,
-            Part::Urls => bloom("10M URLs", &workload::urls(10_000_000, text)?, 2.0)?,
-            Part::FewUrls => bloom("100,000 URLs", &workload::urls(100_000, text)?, 0.8)?,
+            Part::Integers => {
+                bloom("50M integers", &workload::integers(50_000_000), 3.0, arguments.plot.as_deref())?
+            }
+            Part::Urls => bloom("10M URLs", &workload::urls(10_000_000, text)?, 2.0, None)?,
+            Part::FewUrls => bloom("100,000 URLs", &workload::urls(100_000, text)?, 0.8, None)?,
             Part::Static => statics(&workload::integers(50_000_000))?,
             // The quotient filter's table is a power of two, which this many items fill to 94%.
             Part::Cuckoo => cuckoo(&workload::integers(15_800_000))?,
@@ -76,7 +83,12 @@ fn sizes() -> Result<Outcomes> {
     Ok(files.map(outcome).into())
 }
 
-fn bloom<T: Item + Hash>(title: &str, workload: &Workload<T>, target: f64) -> Result<Outcomes> {
+fn bloom<T: Item + Hash>(
+    title: &str,
+    workload: &Workload<T>,
+    target: f64,
+    plot: Option<&Path>,
+) -> Result<Outcomes> {
     const RATE: f64 = 0.01;
     let count = workload.members.len();
     let ours = workload.inserted("Bloom", || Bloom::new(count as u64, RATE))?;
@@ -94,12 +106,20 @@ fn bloom<T: Item + Hash>(title: &str, workload: &Workload<T>, target: f64) -> Re
     )?;
     let bare = bare::reads(ours.bytes, workload.queries.len())?;
     print(&format!("Bloom filters, {title}"), workload, &[&ours, &shared, &split_block, &fastbloom, &bare]);
+    if let Some(path) = plot {
+        let times = [&bare, &ours, &shared, &split_block, &fastbloom]
+            .map(|row| (row.name.into(), row.lookups.best()));
+        crate::plot::bars(path, &format!("Nanoseconds a lookup, {title}"), &times, |name| {
+            name.contains("Bloom")
+        })?;
+    }
 
     let outcome = |what: &str, peer: Option<f64>, ours: Option<f64>, target| {
         let ratio = peer.zip(ours).map_or(f64::NAN, |(peer, ours)| peer / ours);
         (format!("Bloom {what}, {title}"), ratio, Target::AtLeast(target))
     };
-    Ok(vec![
+    let is_out_of_cache = ours.bytes > 60 << 20;
+    Ok([
         outcome("batch lookups over sbbf-rs-safe", split_block.lookups.single, ours.lookups.batch, target),
         outcome(
             "batch lookups over sbbf-rs-safe in groups",
@@ -108,7 +128,13 @@ fn bloom<T: Item + Hash>(title: &str, workload: &Workload<T>, target: f64) -> Re
             target,
         ),
         outcome("single lookups over fastbloom", fastbloom.lookups.single, ours.lookups.single, 1.0),
-    ])
+    ]
+    .into_iter()
+    .chain(is_out_of_cache.then(|| {
+        let what = format!("Bloom batch lookups, as a multiple of a bare read, {title}");
+        (what, ours.lookups.best() / bare.lookups.best(), Target::AtMost(1.2))
+    }))
+    .collect())
 }
 
 /// The crate has no batch call. Its batch is the best that a caller can do: hash a group, then probe.

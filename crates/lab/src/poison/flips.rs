@@ -60,10 +60,10 @@ impl<'a> Attack<'a> {
         let filter = |setting: &Setting| {
             // The rivals are as published, over Bloom filters.
             let backup = if setting.design == Design::Defensive { Backup::Ribbon } else { Backup::Bloom };
-            let builder = of_size(setting.bits, listed.len()).design(setting.design).backup(backup);
-            let builder = builder.model(Choice::Trained(self.models[index].clone()));
+            let builder = of_size(setting.bits, listed.len()).with_design(setting.design).with_backup(backup);
+            let builder = builder.with_model(Choice::Trained(self.models[index].clone()));
             build(
-                &setting.initial_share.into_iter().fold(builder, |all, share| all.initial_share(share)),
+                &setting.initial_share.into_iter().fold(builder, |all, share| all.with_initial_share(share)),
                 &corpus,
             )
         };

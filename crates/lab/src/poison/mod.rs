@@ -49,7 +49,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
 /// A whole file of `bits` for each of `items`.
 fn of_size(bits: usize, items: usize) -> Builder {
-    Builder::new(Goal::Bytes(bits * items / 8)).seed(crate::urls::seed(0))
+    Builder::new(Goal::Bytes(bits * items / 8)).with_seed(crate::urls::seed(0))
 }
 
 /// The filter, or `None` if its cap needs more bytes than it may have.

@@ -78,7 +78,8 @@ impl Traffic {
             Contender::Learned(design, backup) => (design, backup, Choice::Trained(self.model.clone())),
             Contender::Stable => return self.stable_rates(corpus, bits),
         };
-        let builder = of_size(bits, self.listed.len()).design(design).backup(backup).model(choice);
+        let builder =
+            of_size(bits, self.listed.len()).with_design(design).with_backup(backup).with_model(choice);
         let Some(filter) = build(&builder, corpus)? else { return Ok(None) };
         let mut chances = chances(&filter, &self.scores);
         let unseen = self.mean_of_unseen(&chances);

@@ -4,6 +4,7 @@ mod hostile;
 mod log;
 mod plants;
 pub(crate) mod threats;
+mod workloads;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Write};
@@ -42,6 +43,14 @@ pub(crate) struct Arguments {
     /// Only time lines that are made to be slow
     #[arg(long)]
     hostile: bool,
+
+    /// Only time compressed logs, small files and logs that are full of hits
+    #[arg(long)]
+    workloads: bool,
+
+    /// Draw the speeds in this SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -148,6 +157,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
     let database = files.compiled.with_extension("mxy");
     let mut builds = vec![("tamis", build(&tamis, &files.compiled)?, &files.compiled)];
+    if arguments.workloads {
+        return workloads::run(&files, &tamis);
+    }
     let round = || {
         let mut scans = vec![
             ours("tamis, 1 thread", &files.compiled, "1")?,
@@ -215,6 +227,12 @@ fn print_results(
         &["tool", "CPU s", "over ours", "MB/s", "peak MB", "hits found", "false lines"],
         rows,
     );
+    if let Some(path) = &arguments.plot {
+        let speeds: Vec<_> =
+            scans.iter().map(|scan| (scan.tool.into(), log_size / scan.usage.wall_seconds)).collect();
+        let title = format!("MB of log a second, with {} indicators", arguments.indicators);
+        crate::plot::bars(path, &title, &speeds, |tool| tool.starts_with("tamis"))?;
+    }
     let rows = builds.iter().map(|(tool, usage, file)| {
         [
             tool.to_string(),

@@ -12,3 +12,5 @@ mod interests;
 mod ledger;
 mod made;
 mod stored;
+#[cfg(all(feature = "command", target_os = "linux"))]
+mod whole;

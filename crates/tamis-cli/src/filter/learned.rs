@@ -98,9 +98,9 @@ impl Arguments {
             (None, Some(bytes)) => Goal::Bytes(bytes),
             _ => Goal::Rate(rate.unwrap_or(default_rate)),
         };
-        let mut builder = Builder::new(goal).model(self.model.map_or(Choice::Best, Choice::Kind));
+        let mut builder = Builder::new(goal).with_model(self.model.map_or(Choice::Best, Choice::Kind));
         if let Some(cap) = self.cap {
-            builder = builder.cap(cap);
+            builder = builder.with_cap(cap);
         }
         let (filter, report) = builder.build(&corpus, training_progress())?;
         if let (Goal::Rate(rate), Some(size)) = (goal, self.size) {

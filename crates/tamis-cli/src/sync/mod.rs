@@ -100,7 +100,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
 }
 
 fn ask(ours: &[&[u8]], command: &str, arguments: &Arguments) -> Result<tamis::sync::Difference> {
-    let mut client = Client::new(ours).limit(arguments.max_size);
+    let mut client = Client::new(ours).with_limit(arguments.max_size);
     let (mut peer, mut link) = Peer::start(command, arguments.timeout)?;
     while !client.is_done() {
         let is_open = link.exchange(&mut client).map_err(|error| match error.downcast_ref() {

@@ -46,8 +46,8 @@ pub(super) struct Arguments {
     block: usize,
 
     /// The chance that a page takes a foreign packet for its own
-    #[arg(long, default_value_t = Settings::default().rate)]
-    rate: f64,
+    #[arg(long, value_name = "RATE", default_value_t = Settings::default().rate)]
+    fpr: f64,
 
     /// The most time that one page covers
     #[arg(long, value_name = "TIME", default_value = "1m", value_parser = super::duration)]
@@ -66,7 +66,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     }
     let mut settings = Settings::default();
     settings.unit = if arguments.flows { Unit::Flow } else { Unit::Packet };
-    (settings.sample, settings.rate, settings.page) = (arguments.sample, arguments.rate, arguments.page);
+    (settings.sample, settings.rate, settings.page) = (arguments.sample, arguments.fpr, arguments.page);
     settings.payload_block = arguments.payload.then_some(arguments.block);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let mut log = Log::new(arguments.name.as_deref().unwrap_or(&stem), &settings)?;

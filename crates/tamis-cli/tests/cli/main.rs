@@ -22,3 +22,5 @@ mod trace;
 mod watch;
 #[cfg(target_os = "linux")]
 mod watch_live;
+#[cfg(target_os = "linux")]
+mod whole;

@@ -124,18 +124,6 @@ fn threads_keep_order_and_line_numbers() {
 }
 
 #[test]
-fn the_example_in_the_readme_prints_what_it_shows() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
-    let arguments = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
-    let output = Folder::new().command(arguments).current_dir(root).output().unwrap();
-    assert!(
-        output.status.success()
-            && readme.contains(&format!("```text\n{}```", String::from_utf8(output.stdout).unwrap()))
-    );
-}
-
-#[test]
 fn real_logs_agree_with_their_own_fields() {
     let Some(log) = real_data("logs/zeek-dns.tsv.log") else { return };
     let folder = Folder::new();

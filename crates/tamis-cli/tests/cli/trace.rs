@@ -20,10 +20,8 @@ fn network(flags: &str) -> Folder {
                 craft::udp(socket(&format!("10.0.0.1:{port}")), socket("10.0.0.2:80"), payload.as_bytes()),
             );
         }
-        let run = folder.run_with_input(
-            &format!("trace record --rate 1e-9 {flags} -o {router}.tamis"),
-            capture.to_pcap(),
-        );
+        let run = folder
+            .run_with_input(&format!("trace record --fpr 1e-9 {flags} -o {router}.tamis"), capture.to_pcap());
         run.assert_prints(0, "");
         folder.write(&format!("{router}.pcap"), capture.to_pcap());
     }

@@ -15,8 +15,12 @@ fn every_design_meets_its_rate_on_unseen_sites_and_keeps_to_its_size() {
     let model = Model::train(&corpus, ModelKind::Logistic, Features::Both).unwrap();
     for &design in Design::ALL {
         for backup in [Backup::Ribbon, Backup::Bloom] {
-            let with =
-                |goal| builder(goal).design(design).backup(backup).model(Choice::Trained(model.clone()));
+            let with = |goal| {
+                builder(goal)
+                    .with_design(design)
+                    .with_backup(backup)
+                    .with_model(Choice::Trained(model.clone()))
+            };
             let hits = flagged(&build(&with(Goal::Rate(0.01)), &corpus), &unseen);
             assert!((300..700).contains(&hits), "{design:?} over {backup:?}: {hits} of 50,000");
             let size = build(&with(Goal::Bytes(10_000)), &corpus).to_bytes().len();
@@ -76,7 +80,7 @@ fn visits_move_the_bits_to_where_they_are() {
         benign.extend(suspicious.iter().map(|url| Visited::new(url, visits)));
         let corpus = Corpus::new(listed, &benign, &[]).unwrap();
         let model = Model::train(&corpus, ModelKind::Logistic, Features::Both).unwrap();
-        let filter = build(&builder(Goal::Bytes(10_000)).model(Choice::Trained(model)), &corpus);
+        let filter = build(&builder(Goal::Bytes(10_000)).with_model(Choice::Trained(model)), &corpus);
         suspicious.iter().map(|url| filter.regions()[filter.region_of(url)].rate).sum::<f64>()
     };
     assert!(rate_of_suspicious(1_000.0) < 0.8 * rate_of_suspicious(0.001));
@@ -89,22 +93,23 @@ fn within_a_size_the_most_visited_of_the_sample_are_cleared() {
     let mut benign = once(seldom);
     benign.extend(often.iter().map(|url| Visited::new(url, 100.0)));
     let corpus = Corpus::new(&listed, &benign, &[]).unwrap();
-    let (filter, report) = builder(Goal::Bytes(6_500)).model(Choice::Plain).build(&corpus, |_| {}).unwrap();
+    let (filter, report) =
+        builder(Goal::Bytes(6_500)).with_model(Choice::Plain).build(&corpus, |_| {}).unwrap();
     assert!(report.bytes <= 6_500 && filter.popular_stored() == 20);
     assert!(flagged(&filter, often) == 0 && flagged(&filter, seldom) > 100);
     assert_eq!(flagged(&filter, &listed), listed.len());
-    assert_eq!(build(&builder(Goal::Rate(0.04)).model(Choice::Plain), &corpus).popular_stored(), 0);
+    assert_eq!(build(&builder(Goal::Rate(0.04)).with_model(Choice::Plain), &corpus).popular_stored(), 0);
 }
 
 #[test]
 fn a_build_depends_on_its_seed_and_not_on_the_order_of_its_input() {
     let (mut listed, mut sample) = (listed(4_000), benign(1_000, 1));
-    let builder = builder(Goal::Rate(0.001)).model(Choice::Kind(ModelKind::Logistic));
+    let builder = builder(Goal::Rate(0.001)).with_model(Choice::Kind(ModelKind::Logistic));
     let first = build(&builder, &corpus(&listed, &sample, &[])).to_bytes();
     listed.reverse();
     sample.reverse();
     assert_eq!(build(&builder, &corpus(&listed, &sample, &[])).to_bytes(), first);
-    let unseeded = Builder::new(Goal::Rate(0.001)).model(Choice::Plain);
+    let unseeded = Builder::new(Goal::Rate(0.001)).with_model(Choice::Plain);
     let corpus = corpus(&listed, &[], &[]);
     assert_ne!(build(&unseeded, &corpus).to_bytes(), build(&unseeded, &corpus).to_bytes());
 }
@@ -119,10 +124,10 @@ fn refusals_say_what_would_work() {
     let usual = builder(Goal::Rate(0.001));
     assert!(matches!(refusal(usual.clone(), &sample[..99]), Error::TooFewBenign { items: 99, .. }));
     assert!(matches!(refusal(usual.clone(), &one_site), Error::TooFewBenign { sites: 1, .. }));
-    assert!(matches!(refusal(usual.clone().cap(0.0001), &sample), Error::CapBelowRate { .. }));
+    assert!(matches!(refusal(usual.clone().with_cap(0.0001), &sample), Error::CapBelowRate { .. }));
     for bad in [0.0, 1.0, f64::NAN, 1e-12] {
-        assert!(matches!(refusal(builder(Goal::Rate(bad)), &sample), Error::Core(_)));
-        assert!(matches!(refusal(usual.clone().cap(bad), &sample), Error::Core(_)));
+        assert!(matches!(refusal(builder(Goal::Rate(bad)), &sample), Error::InvalidSetting(_)));
+        assert!(matches!(refusal(usual.clone().with_cap(bad), &sample), Error::InvalidSetting(_)));
     }
     assert!(Corpus::new(&listed, &[Visited::new("a", f64::NAN)], &[]).is_err());
 
@@ -132,7 +137,7 @@ fn refusals_say_what_would_work() {
         };
         assert!(least_bytes < 3_400);
         for number in 0..20 {
-            let builder = builder(Goal::Bytes(least_bytes)).model(Choice::Plain).seed(seed(number));
+            let builder = builder(Goal::Bytes(least_bytes)).with_model(Choice::Plain).with_seed(seed(number));
             assert!(build(&builder, &corpus(&listed, &[], &[])).size_in_bytes() <= least_bytes);
         }
     }
@@ -159,7 +164,7 @@ fn a_rate_is_met_though_a_few_items_have_most_of_the_visits() {
     let (listed, sample, unseen) = (listed(5000), benign(5000, 1), benign(20_000, 2));
     let weigh = |(index, url)| tamis_learn::Visited::new(url, if index % 500 == 0 { 1e6 } else { 1.0 });
     let skewed: Vec<_> = sample.iter().enumerate().map(weigh).collect();
-    let builder = builder(Goal::Rate(0.002)).model(Choice::Kind(ModelKind::Logistic));
+    let builder = builder(Goal::Rate(0.002)).with_model(Choice::Kind(ModelKind::Logistic));
     let filter = build(&builder, &tamis_learn::Corpus::new(&listed, &skewed, &[]).unwrap());
     let regions = filter.regions();
     let rate =

@@ -46,8 +46,10 @@ fn samples() -> impl Iterator<Item = Vec<u8>> {
     settings.into_iter().map(|(kind, design, backup)| {
         sample(kind.name(), |corpus| {
             let model = Choice::Trained(Model::train(corpus, kind, Features::Both).unwrap());
-            let mut filter =
-                build(&builder(Goal::Rate(0.02)).design(design).backup(backup).model(model), corpus);
+            let mut filter = build(
+                &builder(Goal::Rate(0.02)).with_design(design).with_backup(backup).with_model(model),
+                corpus,
+            );
             filter.insert("added.example");
             filter.to_bytes()
         })

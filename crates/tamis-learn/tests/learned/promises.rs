@@ -27,8 +27,10 @@ fn no_listed_item_is_missed_by_any_design_or_model_across_save_and_load() {
             let goal = if features == Features::Both { Goal::Rate(0.02) } else { Goal::Bytes(6_000) };
             for (offset, &design) in Design::ALL.iter().enumerate() {
                 let backup = [Backup::Ribbon, Backup::Bloom][(index + offset) % 2];
-                let builder =
-                    builder(goal).design(design).backup(backup).model(Choice::Trained(model.clone()));
+                let builder = builder(goal)
+                    .with_design(design)
+                    .with_backup(backup)
+                    .with_model(Choice::Trained(model.clone()));
                 let filter = build(&builder, &corpus);
                 let loaded = Learned::from_bytes(&filter.to_bytes()).unwrap();
                 assert_eq!(flagged(&loaded, &listed), listed.len(), "{design:?} {kind:?} {features:?}");
@@ -45,7 +47,7 @@ fn no_popular_item_is_flagged_even_after_poisoning_and_additions() {
     popular.push(TARGET.into());
     let corpus = corpus(&listed, &sample, &popular);
     for choice in [Choice::Kind(ModelKind::Logistic), Choice::Plain] {
-        let mut filter = build(&builder(Goal::Rate(0.05)).cap(0.5).model(choice), &corpus);
+        let mut filter = build(&builder(Goal::Rate(0.05)).with_cap(0.5).with_model(choice), &corpus);
         assert!(filter.popular_stored() > 50, "the store must have work to do");
         let added = benign(20_000, 3);
         added.iter().for_each(|url| filter.insert(url));
@@ -66,7 +68,7 @@ fn a_listed_item_that_shares_a_stored_popular_tag_is_not_missed() {
         .unzip();
     // Enough other items that a high rate is worth the store that it needs.
     let listed = [listed, benign(5_000, 1)].concat();
-    let filter = build(&builder(Goal::Rate(0.9)).model(Choice::Plain), &corpus(&listed, &[], &popular));
+    let filter = build(&builder(Goal::Rate(0.9)).with_model(Choice::Plain), &corpus(&listed, &[], &popular));
     assert!(filter.additions() > 0, "{} stored", filter.popular_stored());
     assert_eq!((flagged(&filter, &listed), flagged(&filter, &popular)), (listed.len(), 0));
 }
@@ -77,7 +79,7 @@ fn an_item_both_listed_and_popular_stays_listed() {
     let both = [&popular[..], &listed[..1]].concat();
     let corpus = corpus(&listed, &[], &both);
     assert_eq!(corpus.listed_and_popular(), [listed[0].as_bytes()]);
-    let mut filter = build(&builder(Goal::Rate(0.05)).model(Choice::Plain), &corpus);
+    let mut filter = build(&builder(Goal::Rate(0.05)).with_model(Choice::Plain), &corpus);
     assert!(filter.contains(&listed[0]) && filter.popular_stored() > 0);
     popular.iter().for_each(|url| filter.insert(url));
     assert_eq!(flagged(&filter, &popular), popular.len());
@@ -89,15 +91,15 @@ fn poisoning_turns_an_uncapped_filter_but_not_a_defensive_one() {
     let (listed, sample) = (poisoned_list(), benign(2_000, 1));
     let corpus = corpus(&listed, &sample, &[]);
     let model = Model::train(&corpus, ModelKind::Logistic, Features::Both).unwrap();
-    let builder = builder(Goal::Rate(0.01)).cap(0.05).model(Choice::Trained(model));
-    assert!(build(&builder.clone().design(Design::Partitioned), &corpus).contains(TARGET));
+    let builder = builder(Goal::Rate(0.01)).with_cap(0.05).with_model(Choice::Trained(model));
+    assert!(build(&builder.clone().with_design(Design::Partitioned), &corpus).contains(TARGET));
 
     // The model cannot tell these from the planted look-alikes.
     let unlisted: Vec<_> = (3_000..3_200).map(|index| format!("{TARGET}{index}")).collect();
     let (mut target_hits, mut hits) = (0, 0);
     for number in 0..SEEDS {
         let backup = [Backup::Ribbon, Backup::Bloom][number as usize % 2];
-        let filter = build(&builder.clone().backup(backup).seed(seed(number)), &corpus);
+        let filter = build(&builder.clone().with_backup(backup).with_seed(seed(number)), &corpus);
         assert!(filter.regions().iter().all(|region| region.rate <= 0.05));
         target_hits += usize::from(filter.contains(TARGET));
         hits += flagged(&filter, &unlisted);
@@ -112,7 +114,7 @@ fn the_cap_holds_when_the_benign_sample_is_a_lie() {
     let listed = listed(20_000);
     let lie: Vec<_> = (0..2_000).map(|index| format!("{index}.test")).collect();
     let queries = benign(100_000, 1);
-    let builder = builder(Goal::Rate(0.001)).cap(0.02).model(Choice::Kind(ModelKind::Logistic));
+    let builder = builder(Goal::Rate(0.001)).with_cap(0.02).with_model(Choice::Kind(ModelKind::Logistic));
     let hits = flagged(&build(&builder, &corpus(&listed, &lie, &[])), &queries);
     assert!((500..2_150).contains(&hits), "{hits}");
 }

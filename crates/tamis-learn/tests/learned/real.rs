@@ -22,7 +22,7 @@ fn real_lists_take_under_six_bits_an_item() {
         for row in csv::Reader::from_reader(GzDecoder::new(file)).records().map(Result::unwrap) {
             if &row[1] == "benign" { &mut benign } else { &mut listed }.push(row[0].to_owned());
         }
-        let builder = builder(Goal::Rate(0.001)).model(Choice::Kind(ModelKind::Logistic));
+        let builder = builder(Goal::Rate(0.001)).with_model(Choice::Kind(ModelKind::Logistic));
         let (filter, report) = builder.build(&corpus(&listed, &benign, &[]), |_| {}).unwrap();
         assert_eq!(flagged(&filter, &listed), listed.len());
         assert!(report.bytes as f64 * 8.0 <= 5.8 * listed.len() as f64, "{set}: {report:?}");

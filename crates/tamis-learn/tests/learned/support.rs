@@ -42,7 +42,7 @@ pub(crate) fn corpus<'a>(listed: &'a [String], benign: &'a [String], popular: &'
 }
 
 pub(crate) fn builder(goal: Goal) -> Builder {
-    Builder::new(goal).seed(seed(1))
+    Builder::new(goal).with_seed(seed(1))
 }
 
 pub(crate) fn build(builder: &Builder, corpus: &Corpus<'_>) -> Learned {

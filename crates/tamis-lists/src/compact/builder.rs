@@ -132,7 +132,7 @@ impl CompactBuilder {
         if self.rate < lowest {
             let message =
                 format!("the lowest rate that a compact form of this list can have is {:.1e}", lowest * 1.05);
-            return Err(tamis::Error::InvalidSetting(message).into());
+            return Err(crate::Error::InvalidSetting(message));
         }
         // Above what each must have, the whole is smallest with a share of the rate as of the keys.
         let total = keys.iter().sum::<usize>() as f64;
@@ -142,9 +142,10 @@ impl CompactBuilder {
     }
 
     fn learner(&self, share: f64, choice: Choice) -> tamis_learn::Builder {
-        let builder =
-            tamis_learn::Builder::new(Goal::Rate(self.rate * share)).cap(self.cap * share).model(choice);
-        self.seed.into_iter().fold(builder, tamis_learn::Builder::seed)
+        let builder = tamis_learn::Builder::new(Goal::Rate(self.rate * share))
+            .with_cap(self.cap * share)
+            .with_model(choice);
+        self.seed.into_iter().fold(builder, tamis_learn::Builder::with_seed)
     }
 }
 

@@ -68,6 +68,6 @@ impl FromStr for Trapdoor {
             };
             Some(Self { key, secret: secret.try_into().ok().map(Secret::Hash).or_else(point)? })
         };
-        parse().ok_or(Error::Invalid("it is not a trapdoor, or not the whole of one"))
+        parse().ok_or(Error::Malformed("it is not a trapdoor, or not the whole of one"))
     }
 }

@@ -15,6 +15,7 @@ const RATE: f64 = 0.001;
 
 /// What a [`TwoStage`] makes of a source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Standing {
     /// It passes.
     Trusted,

@@ -80,7 +80,7 @@ impl Transport {
     /// The header of `protocol` at the start of `bytes`, and what follows it. This serves for a
     /// datagram that has been put together from fragments.
     #[inline(always)]
-    pub fn of_datagram(protocol: u8, bytes: &[u8]) -> (Self, &[u8]) {
+    pub(crate) fn of_datagram(protocol: u8, bytes: &[u8]) -> (Self, &[u8]) {
         let decoded = match IpNumber(protocol) {
             IpNumber::TCP => tcp(bytes),
             IpNumber::UDP => udp(bytes),

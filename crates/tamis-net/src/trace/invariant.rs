@@ -63,7 +63,7 @@ pub struct LinkAddress(pub [u8; 6]);
 
 impl LinkAddress {
     /// The sender of `frame`, if its link has such addresses.
-    pub fn sender_of(frame: &Frame<'_>) -> Option<Self> {
+    pub(crate) fn sender_of(frame: &Frame<'_>) -> Option<Self> {
         // Linux's cooked headers state the length of the address just before it.
         let at = match frame.link_type {
             LinkType::ETHERNET => 6,

@@ -77,7 +77,7 @@ impl CountSketch {
     }
 
     /// As [`Self::count`], for the item with this digest.
-    pub fn count_digest(&self, digest: Digest) -> i64 {
+    pub(crate) fn count_digest(&self, digest: Digest) -> i64 {
         let mut votes = [0; MOST_ROWS];
         let votes = &mut votes[..self.depth()];
         for ((vote, counter), sign) in votes.iter_mut().zip(self.grid.of(digest)).zip(signs(digest)) {

@@ -108,3 +108,56 @@ fn every_bit_and_length_changes_half_of_the_digest() {
         assert!((flips - count / 2.0).abs() < 5.0 * (count / 4.0).sqrt(), "bit {bit}");
     }
 }
+
+/// Families that weak hashes collide on: counters, few set bits, swapped words and repeated blocks.
+fn structured_inputs() -> Vec<Vec<Vec<u8>>> {
+    let two_bits = |length: usize| {
+        let pairs = (0..8 * length).flat_map(|high| (0..high).map(move |low| [low, high]));
+        let item = |bits: [usize; 2]| {
+            let mut bytes = vec![0u8; length];
+            bits.into_iter().for_each(|bit| bytes[bit / 8] |= 1 << (bit % 8));
+            bytes
+        };
+        pairs.map(item).collect()
+    };
+    let words = |count: u32, width: usize| {
+        let word = move |number: u32, place: u32| vec![[0, 0xff][(number >> place & 1) as usize]; width];
+        (0..1 << count).map(|number| (0..count).flat_map(|place| word(number, place)).collect()).collect()
+    };
+    let counted = |spell: fn(u32) -> String| (0..1 << 16).map(|number| spell(number).into_bytes()).collect();
+    vec![
+        counted(|number| format!("10.0.{}.{}", number >> 8, number & 255)),
+        counted(|number| format!("https://www.example/page?id={number}")),
+        counted(|number| format!("{number:0>129}")),
+        two_bits(15),
+        two_bits(48),
+        words(16, 8),
+        words(16, 16),
+        words(12, 128),
+    ]
+}
+
+#[test]
+fn structured_inputs_collide_only_as_random_ones_would() {
+    // The seed of zeros is the likeliest to be weak.
+    for hasher in [hasher(), Hasher::new(Seed::from_bytes([0; 16]))] {
+        for (family, items) in structured_inputs().iter().enumerate() {
+            let digests: Vec<_> = items.iter().map(|item| u128::from(hasher.digest(item))).collect();
+            assert_eq!(HashSet::<_>::from_iter(&digests).len(), items.len(), "family {family}");
+            let expected = (items.len() * (items.len() - 1) / 2) as f64 / f64::from(1 << 16);
+            for shift in (0..128).step_by(16) {
+                let mut loads = vec![0u32; 1 << 16];
+                let load_before = |digest: &u128| {
+                    let load = &mut loads[usize::from((digest >> shift) as u16)];
+                    *load += 1;
+                    f64::from(*load - 1)
+                };
+                let pairs: f64 = digests.iter().map(load_before).sum();
+                assert!(
+                    (pairs - expected).abs() < 5.0 * expected.sqrt(),
+                    "family {family}, from bit {shift}"
+                );
+            }
+        }
+    }
+}

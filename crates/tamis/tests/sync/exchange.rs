@@ -57,7 +57,7 @@ fn rateless(ours: &[String], theirs: &[String], trial: u64) -> Outcome {
 }
 
 fn graphene(pool: &[String], block: &[String], trial: u64) -> Outcome {
-    tampered(Client::with_seed(pool, seed(trial)).graphene(), (pool, block), |_, _| {}).unwrap()
+    tampered(Client::with_seed(pool, seed(trial)).with_graphene(), (pool, block), |_, _| {}).unwrap()
 }
 
 #[test]
@@ -155,7 +155,8 @@ fn damaged_messages_give_an_error_or_the_right_answer() {
                 }
             }
         };
-        match tampered(if trial % 2 == 0 { client } else { client.graphene() }, (&ours, &theirs), damage) {
+        match tampered(if trial % 2 == 0 { client } else { client.with_graphene() }, (&ours, &theirs), damage)
+        {
             Ok(_) => successes += 1,
             Err(_) => errors += 1,
         }
@@ -171,7 +172,7 @@ fn strangers_echoes_and_giants_are_refused_from_their_first_bytes() {
     assert!(matches!(answer_to(&Client::new(&ours).transmit()), ProtocolError::Foreign(_)));
     assert_eq!(answer_to(b"\x89tamis!\x02"), ProtocolError::Version(2));
     assert!(matches!(answer_to(b"\x89tamis!\x01\x01\xff\xff\x7f"), ProtocolError::Broken(_)));
-    let refusal = tampered(Client::new(&ours).limit(2000), (&ours, &ours), |_, _| {}).unwrap_err();
+    let refusal = tampered(Client::new(&ours).with_limit(2000), (&ours, &ours), |_, _| {}).unwrap_err();
     assert_eq!(refusal, ProtocolError::TooLarge { bytes: 2100, limit: 2000 });
 }
 
@@ -190,7 +191,7 @@ fn a_client_cannot_keep_a_server_working_for_ever() {
 fn the_bytes_of_an_exchange_are_frozen() {
     let (ours, theirs) = (items(0..500, 20), items(40..510, 20));
     let mut transcript = blake3::Hasher::new();
-    for client in [Client::with_seed(&ours, seed(1)), Client::with_seed(&ours, seed(1)).graphene()] {
+    for client in [Client::with_seed(&ours, seed(1)), Client::with_seed(&ours, seed(1)).with_graphene()] {
         tampered(client, (&ours, &theirs), |_, message| _ = transcript.update(message)).unwrap();
     }
     assert_eq!(&transcript.finalize().to_hex()[..16], "4cbcb30d8633a89d");

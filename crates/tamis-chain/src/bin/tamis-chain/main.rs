@@ -10,7 +10,8 @@ mod reuse;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tamis_terminal::Manual;
 
 /// Filters and sketches for Bitcoin and Ethereum
 ///
@@ -38,6 +39,8 @@ enum Command {
     Query(query::Arguments),
     Anomalies(anomalies::Arguments),
     Reuse(reuse::Arguments),
+    #[command(flatten)]
+    Manual(Manual),
 }
 
 fn from_hex<const BYTES: usize>(text: &str) -> Result<[u8; BYTES], String> {
@@ -45,7 +48,9 @@ fn from_hex<const BYTES: usize>(text: &str) -> Result<[u8; BYTES], String> {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
+    let flags = || Manual::with_examples(Arguments::command());
+    let Arguments { command, json } =
+        Arguments::from_arg_matches(&flags().get_matches()).unwrap_or_else(|error| error.exit());
     tamis_terminal::exit(match command {
         Command::Btc(arguments) => btc::run(&arguments, json),
         Command::Eth(arguments) => eth::run(&arguments, json),
@@ -53,5 +58,6 @@ fn main() -> ExitCode {
         Command::Query(arguments) => query::run(&arguments, json),
         Command::Anomalies(arguments) => anomalies::run(&arguments, json),
         Command::Reuse(arguments) => reuse::run(&arguments, json),
+        Command::Manual(manual) => manual.run(flags()),
     })
 }

@@ -21,7 +21,8 @@ pub fn graphene(block: &Block, pool: &[Transaction], seed: Seed) -> Result<Relay
     let preamble = [&serialize(&(block.header, coinbase))[..], &order].concat();
 
     let pool = encode_each(pool);
-    let (mut exchange, difference) = Exchange::reconcile(Client::with_seed(&pool, seed).graphene(), others)?;
+    let (mut exchange, difference) =
+        Exchange::reconcile(Client::with_seed(&pool, seed).with_graphene(), others)?;
     let mut is_mined = vec![true; pool.len()];
     let mut seen = std::collections::HashSet::new();
     difference.only_here.iter().for_each(|&position| is_mined[position] = false);

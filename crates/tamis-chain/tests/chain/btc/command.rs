@@ -9,17 +9,6 @@ use crate::common::folder::Folder;
 const EXAMPLE_HASH: &str = "5b7268f7ce77eb649c5d4f413edefbc40c5090dfca40f36c98282255cf28bbaf";
 
 #[test]
-fn every_command_has_examples() {
-    let commands = "verify,spv,spv filter,spv match,spv prove,spv check,privacy,filter,relay,peers";
-    for command in commands.split(',') {
-        assert!(
-            Folder::new(Some("btc")).run(&format!("{command} --help"), 0).output.contains("Examples:\n"),
-            "{command}"
-        );
-    }
-}
-
-#[test]
 fn verify_tells_valid_from_invalid_from_unreadable() {
     let folder = Folder::new(Some("btc"));
     let ran = folder.run("verify block.hex --json", 0);

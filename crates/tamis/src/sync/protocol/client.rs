@@ -115,7 +115,7 @@ impl<'a, I: AsRef<[u8]>> Client<'a, I> {
     /// round trip and under two bytes for each of the server's items. If both of its protocols
     /// fail, the server lists its ids. Call this before anything is sent.
     #[must_use]
-    pub fn graphene(mut self) -> Self {
+    pub fn with_graphene(mut self) -> Self {
         if matches!((&self.due, self.method), (Due::Hello, Method::Rateless)) {
             self.method = Method::GrapheneFirst;
             self.ask_with_number(Tag::Graphene, self.items.len() as u64);
@@ -126,7 +126,7 @@ impl<'a, I: AsRef<[u8]>> Client<'a, I> {
     /// Refuses a server whose set is larger than `bytes`, counting its items as at least 16 bytes on
     /// average. The default is 1 GiB.
     #[must_use]
-    pub fn limit(self, bytes: u64) -> Self {
+    pub fn with_limit(self, bytes: u64) -> Self {
         Self { limit: bytes, ..self }
     }
 
