@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         verify::block(&block);
         _ = Heights::default().push(&block);
         _ = Heights::starting_at(1).push(&block);
-        let mut wallet = WalletFilter::new(1, 0.5, 0, Update::P2PubkeyOnly).unwrap();
+        let mut wallet = WalletFilter::new(1, 0.5, 0, Update::PubkeyOnly).unwrap();
         wallet.insert(b"item");
         _ = MerkleBlock::new(&block, &wallet.match_block(&block)).map(|proof| proof.verify());
         _ = relay::compact(&block, &block.txdata[..block.txdata.len() / 2], 0);

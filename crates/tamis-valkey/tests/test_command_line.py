@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from servers import BUILT, HOST, free_port
@@ -150,3 +151,17 @@ def test_a_url_means_what_it_says(server, tamis, threats, monkeypatch):
     tamis(f"push threats.tamis redis://nobody@{HOST}:{server.port}/k", status=2)
     misspelt = f"redis+tls://u:hunter2@{HOST}:{server.port}/k"
     assert b"hunter2" not in tamis(f"check -f threats.tamis --confirm {misspelt} a", 2).stderr
+
+
+def test_the_first_example_of_the_manual(server, tamis):
+    root = Path(__file__).parents[3]
+    example = (root / "docs/server.md").read_text().split("```text\n")[1].split("```")[0]
+    shell, session = example.split("$ valkey-cli\n")
+    for line in shell.splitlines():
+        words = line.removeprefix("$ tamis ").replace("redis://localhost", server.url)
+        tamis(words.replace("examples/", f"{root}/examples/"))
+    for exchange in session.split("> ")[1:]:
+        command, *shown = exchange.splitlines()
+        reply = server.ask(command)
+        numbers = reply if isinstance(reply, list) else [reply]
+        assert numbers == [int(line.split()[-1]) for line in shown]

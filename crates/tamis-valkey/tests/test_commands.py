@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+import redis
 from keys import KEYS, answers, chunks, fill, items, make
 from servers import Client
 
@@ -13,7 +14,15 @@ def test_a_cuckoo_filter_that_may_not_grow_fills_and_keeps_its_items(ask):
     outcomes = ask("CF.INSERT k ITEMS", *range(1, 21))
     accepted = outcomes.count(1)
     assert accepted >= 4 and outcomes == [1] * accepted + [-1] * (20 - accepted)
-    assert ask.refusal("CF.ADD k 21") == "Filter is full"
+    ask("CF.RESERVE singly 4 EXPANSION 0")
+    added = []
+    for item in range(1, 21):
+        try:
+            ask("CF.ADD singly", item)
+            added.append(item)
+        except redis.ResponseError as refusal:
+            assert str(refusal) == "Filter is full"
+    assert 4 <= len(added) < 20 and all(ask("CF.MEXISTS singly", *added))
     assert ask("PING") == b"PONG"
     assert all(ask("CF.MEXISTS k", *range(1, accepted + 1)))
 

@@ -79,6 +79,15 @@ fn stored_samples_still_load_score_and_answer() {
     assert_eq!(StableLearned::from_bytes(&stable_sample()).unwrap().guess(&benign()[0]), Guess::Likely);
 }
 
+#[test]
+fn a_stored_model_still_scores() {
+    let train =
+        |corpus: &Corpus<'_>| Model::train(corpus, ModelKind::Logistic, Features::Both).unwrap().to_bytes();
+    let model = Model::from_bytes(&sample("url-model", train)).unwrap();
+    let total = |urls: &[String]| urls.iter().map(|url| i64::from(model.score(url))).sum::<i64>();
+    assert_eq!(total(&listed()), 21_736_764);
+}
+
 /// `bytes` with each byte of the fields changed in turn, and the checksum made good.
 fn forgeries(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     let end = bytes.len() - 4;

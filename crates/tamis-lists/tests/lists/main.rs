@@ -3,6 +3,7 @@
 mod compact;
 mod formats;
 mod matching;
+mod page_end;
 mod real_data;
 mod slow;
 mod stored;

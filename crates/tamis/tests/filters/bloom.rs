@@ -22,15 +22,9 @@ fn meets_its_size() {
 fn one_in_a_trillion_has_no_hit_in_a_hundred_million() {
     let filter = filled(100_000, 1e-12, &items(100_000));
     assert_holds_at_rate(&filter, 100_000, 1e-12);
-    // Digests made from a counter spare the time of hashing so many items.
-    let mut state = 1u128;
-    let (mut digests, mut answers) = (vec![tamis::Digest::default(); 10_000], vec![false; 10_000]);
-    for _ in 0..10_000 {
-        for digest in &mut digests {
-            state = state.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);
-            *digest = (state ^ state >> 64).into();
-        }
-        filter.contains_digests(&digests, &mut answers);
+    let mut answers = vec![false; 10_000];
+    for start in (ABSENT..).step_by(answers.len()).take(10_000) {
+        filter.contains_batch(&Vec::from_iter(start..start + 10_000), &mut answers);
         assert!(!answers.contains(&true));
     }
 }
