@@ -86,7 +86,7 @@ pub(crate) fn run() -> Result<()> {
             shell.args(["-c", &format!("exec 2> errors; {script}")]).env("PATH", &paths).current_dir(&folder);
             measure::command(&mut shell, &folder.path().join("output"), 2)
         };
-        run("tamis audit init -o plan --clear amount")?;
+        run("tamis audit init -o plan --clear amount --sample records")?;
         usages.push(COMMANDS.iter().map(|(.., script)| run(script)).collect::<Result<Vec<_>>>()?);
     }
     let rows = COMMANDS.iter().zip(usages[0].iter().zip(&usages[1])).map(

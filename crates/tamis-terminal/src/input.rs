@@ -184,6 +184,13 @@ impl Chunks {
                 self.end = Some(Ok(()));
                 return Err(io::Error::other("a line is longer than the limit of 1 GiB"));
             }
+            if buffer.capacity() < filled + Self::SIZE {
+                let room = (2 * filled).min(LONGEST_LINE) + Self::SIZE;
+                if buffer.try_reserve_exact(room - buffer.len()).is_err() {
+                    self.end = Some(Ok(()));
+                    return Err(io::Error::other("a line is longer than the memory that can be allocated"));
+                }
+            }
             buffer.resize(buffer.len().max(filled + Self::SIZE), 0);
             match self.stream.read(&mut buffer[filled..filled + Self::SIZE]) {
                 Ok(0) => self.end = Some(Ok(())),

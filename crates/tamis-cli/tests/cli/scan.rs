@@ -1,7 +1,5 @@
 //! What `tamis scan` prints, flag by flag.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::support::{Folder, real_data};

@@ -67,7 +67,10 @@ fn a_full_disk_or_a_kill_leaves_the_old_file() {
             "tamis watch traffic.pcap --report a.html",
             "tamis watch -f threats.txt traffic.pcap --report a.html # a.html",
         ),
-        ("tamis audit init -o out --clear a", "tamis audit init -o out --clear b"),
+        (
+            "tamis audit init -o out --clear a --sample <(echo '{\"a\":1}')",
+            "tamis audit init -o out --clear b --sample <(echo '{\"b\":1}')",
+        ),
         (state, "tamis mail report --state out mail/scam.eml"),
         (state, "tamis mail merge -o out out out"),
         (index, "tamis mail index --key key -o out --append mail/scam.eml"),
@@ -81,7 +84,7 @@ fn a_full_disk_or_a_kill_leaves_the_old_file() {
 
 #[test]
 fn a_closed_pipe_ends_every_command_quietly() {
-    let prepare = "tamis filter create f --kind fuse threats.txt && tamis audit init -o plan --clear a && tamis mail keygen --key key";
+    let prepare = "tamis filter create f --kind fuse threats.txt && tamis audit init -o plan --clear a --sample <(echo '{\"a\":1}') && tamis mail keygen --key key";
     let commands = [
         "tamis scan -f threats.txt proxy.log",
         "tamis scan --signatures local.sigs traffic.pcap 2>&1",
@@ -107,26 +110,33 @@ fn a_closed_pipe_ends_every_command_quietly() {
 fn what_is_past_a_limit_is_refused_within_little_memory() {
     let shell = Shell::new(TAMIS);
     for (command, cause) in [
-        ("tamis filter create out --kind bloom --capacity 1000000000000 /dev/null", "memory"),
-        ("tamis filter create out --kind cuckoo --capacity 100000000000 /dev/null", "memory"),
+        ("tamis filter create out --kind bloom --capacity 1000000000000 /dev/null", "allocated"),
+        ("tamis filter create out --kind cuckoo --capacity 100000000000 /dev/null", "allocated"),
         ("tamis filter create out --kind fuse --fpr 1e-30 threats.txt", "rate"),
-        ("tamis filter dedupe --capacity 100000000000 threats.txt", "memory"),
-        ("tamis count --memory 100TB threats.txt", "memory"),
+        ("tamis filter dedupe --capacity 100000000000 threats.txt", "allocated"),
+        ("tamis count --memory 100TB threats.txt", "4G"),
         ("tamis watch --memory 100GiB traffic.pcap", "16 GiB"),
         ("{ head -c 24 traffic.pcap; yes; } | tamis watch", "4 MiB"),
         ("{ echo 'a,b'; echo -n '\"'; yes; } | tamis count --field a", "16 MiB"),
         (
-            "tamis audit init -o plan --clear a 2>&1; tr '\\0' a < /dev/zero | tamis audit seal --plan plan",
-            "16 MiB",
+            "tamis audit init -o plan --clear a --sample <(echo '{\"a\":1}') 2>&1; tr '\\0' a < /dev/zero | tamis audit seal --plan plan",
+            "allocated",
         ),
         ("tamis mail --capacity 1000000000 --bulk 2 mail/scam.eml", "100,000,000"),
         (
             "truncate -s 1T big; tamis sign --generate --no-password -k k 2>&1; tamis sign -k k threats.txt 2>&1; cp threats.txt.minisig big.minisig; tamis info --trust k.pub big",
             "16 GiB",
         ),
+        ("ulimit -v 1500000; tr '\\0' a < /dev/zero | tamis scan -j1 -f threats.txt", "1 GiB"),
+        ("tr '\\0' a < /dev/zero | tamis count", "allocated"),
+        ("tr '\\0' a < /dev/zero | tamis filter dedupe", "allocated"),
+        ("yes bad.example | tamis scan -f - proxy.log", "memory"),
+        ("yes | tamis firewall --rules - traffic.pcap", "memory"),
+        ("yes | tamis sync - threats.txt", "memory"),
+        ("truncate -s 200M big.eml; tamis mail big.eml", "128 MiB"),
         ("tamis sync threats.txt --via yes", "protocol"),
     ] {
-        let ended = shell.run(&format!("cd examples; ulimit -v 600000; {command}"));
+        let ended = shell.run(&format!("cd examples; ulimit -S -v 600000; {command}"));
         let message = String::from_utf8_lossy(&ended.stderr);
         assert!(
             ended.status.code() == Some(2) && message.contains(cause),
