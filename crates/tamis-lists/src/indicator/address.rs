@@ -23,7 +23,37 @@ pub(crate) fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
 
 /// An IPv4-mapped address comes back as IPv4.
 pub(crate) fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
-    Some(str::from_utf8(text).ok()?.parse::<Ipv6Addr>().ok()?.to_canonical())
+    let address =
+        if text.contains(&b'.') { str::from_utf8(text).ok()?.parse().ok()? } else { parse_groups(text)? };
+    Some(address.to_canonical())
+}
+
+/// IPv6 in hex alone. The standard parser tries each group as IPv4 first, which a scan would feel.
+fn parse_groups(mut text: &[u8]) -> Option<Ipv6Addr> {
+    let (mut groups, mut count, mut gap) = ([0u16; 8], 0, None);
+    while !text.is_empty() {
+        text = match text {
+            [b':', b':', rest @ ..] if gap.replace(count).is_none() => rest,
+            [b':', rest @ ..] if count > 0 && !rest.is_empty() => rest,
+            _ if count == 0 => text,
+            _ => return None,
+        };
+        let digits = text.iter().take(4).map_while(|&byte| char::from(byte).to_digit(16));
+        let (length, group) =
+            digits.fold((0, 0), |(length, group), digit| (length + 1, group << 4 | digit as u16));
+        if length > 0 {
+            *groups.get_mut(count)? = group;
+            (count, text) = (count + 1, &text[length..]);
+        } else if !text.is_empty() {
+            return None;
+        }
+    }
+    match gap {
+        Some(gap) if count < 8 => groups[gap..].rotate_right(8 - count),
+        None if count == 8 => {}
+        _ => return None,
+    }
+    Some(groups.into())
 }
 
 /// The IPv4 host that an address in NAT64's prefix, 64:ff9b::/96, leads to.
@@ -158,6 +188,21 @@ impl fmt::Display for AddressRange {
         match self.prefix() {
             Some(prefix) => write!(f, "{}/{prefix}", self.first),
             None => write!(f, "{}-{}", self.first, self.last),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_are_read_as_the_standard_parser_reads_them() {
+        const PIECES: [&str; 7] = ["", ":", "::", "0", "aBc1", "1:22:333:", "g"];
+        for number in 0..PIECES.len().pow(6) {
+            let text: String =
+                (0..6).map(|place| PIECES[number / PIECES.len().pow(place) % PIECES.len()]).collect();
+            assert_eq!(parse_groups(text.as_bytes()), text.parse().ok(), "{text}");
         }
     }
 }

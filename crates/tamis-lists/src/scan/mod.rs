@@ -11,6 +11,7 @@
 mod classes;
 mod confirm;
 mod marks;
+mod octets;
 mod paths;
 mod prefilter;
 mod resolved;

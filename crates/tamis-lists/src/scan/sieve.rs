@@ -9,6 +9,7 @@ use tamis::Item;
 use tamis::prelude::*;
 
 use super::classes::{self, BLOCK, Classes, Input};
+use super::octets::{self, Lengths};
 use super::window::{Bits, Positions, Window};
 use super::{tokens, view};
 use crate::indicator::host::is_joiner;
@@ -100,7 +101,7 @@ impl Sieve {
         #[cfg(not(target_arch = "x86_64"))]
         let is_done = false;
         if !is_done {
-            self.sift_with(matcher, text, classes::classify);
+            self.sift_with(matcher, text, classes::classify, octets::address);
         }
         // Each pass over a window adds its sites in order, and this sort merges such runs.
         self.sifted.sites.sort();
@@ -114,10 +115,11 @@ impl Sieve {
         matcher: &Matcher,
         text: &[u8],
         classify: impl Fn(&Input, &mut [u8; BLOCK]) -> Classes<u32>,
+        address: impl Fn(&[u8; 16], Lengths) -> u32,
     ) {
         for start in Window::starts(text) {
             self.window.fill(text, start, &classify);
-            self.sift_addresses(matcher);
+            self.sift_addresses(matcher, &address);
             self.sift_names(matcher);
             self.sift_hashes(matcher);
             self.sift_rarities(text);
@@ -125,12 +127,13 @@ impl Sieve {
     }
 
     #[inline(always)]
-    fn sift_addresses(&mut self, matcher: &Matcher) {
+    fn sift_addresses(&mut self, matcher: &Matcher, address: impl Fn(&[u8; 16], Lengths) -> u32) {
         let window = &self.window;
         let ends = &*self.positions.of::<2>(window, &window.marks.ipv4_ends);
-        let mut addresses = Vec::with_capacity(ends.len());
-        for &end in ends {
-            addresses.push(window.ipv4(end.into()));
+        let mut addresses = vec![0; ends.len()];
+        for (slot, end) in addresses.iter_mut().zip(ends.iter().map(|&end| usize::from(end))) {
+            let text = window.folded[end - 16..].first_chunk().expect("the window has history");
+            *slot = address(text, octets::lengths(window.classes.digit.before(end)));
         }
         for ((passes, &address), &end) in screen(matcher, &addresses).into_iter().zip(&addresses).zip(ends) {
             if passes | matcher.prefilter.passes_network(address) {
@@ -196,7 +199,10 @@ impl Sieve {
                 continue;
             }
             match &text[at..] {
-                [b':', b'/', b'/', host @ ..] if !tokens::starts_with_plain_host(host) => {
+                [b':', b'/', b'/', host @ ..]
+                    if !window.has_plain_host_at(usize::from(position) + 3)
+                        && !tokens::starts_with_plain_host(host) =>
+                {
                     sifted.keep(at + 3, Kind::OddHost)
                 }
                 [b':', b'/', ..] if !text[..at].ends_with(b":") => {}

@@ -1,4 +1,4 @@
-//! The AVX2 form of `classes`. It reads and writes only through arrays, so it cannot stray.
+//! The AVX2 form of `classes` and `octets`. It reads and writes only through arrays, so it cannot stray.
 
 #![allow(unsafe_code)]
 
@@ -8,6 +8,7 @@ use bytemuck::{cast, pod_read_unaligned};
 use tamis::CodePath;
 
 use super::classes::{BLOCK, Classes, Input, TERMINAL_ESCAPE, TRIGGER_TABLES};
+use super::octets::{Lengths, PLACES};
 use super::sieve::Sieve;
 use crate::Matcher;
 
@@ -15,7 +16,12 @@ use crate::Matcher;
 pub(super) fn try_sift(sieve: &mut Sieve, matcher: &Matcher, text: &[u8]) -> bool {
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
     fn sift(sieve: &mut Sieve, matcher: &Matcher, text: &[u8]) {
-        sieve.sift_with(matcher, text, |input, folded| classify(input, folded));
+        sieve.sift_with(
+            matcher,
+            text,
+            |input, folded| classify(input, folded),
+            |text, lengths| address(text, lengths),
+        );
     }
     let is_supported = matches!(CodePath::current(), CodePath::Avx2 | CodePath::Vaes);
     if is_supported {
@@ -61,9 +67,31 @@ fn classify(input: &Input, folded: &mut [u8; BLOCK]) -> Classes<u32> {
     }
 }
 
+#[inline]
+#[target_feature(enable = "avx2")]
+fn address(text: &[u8; 16], lengths: Lengths) -> u32 {
+    let digits =
+        _mm_shuffle_epi8(_mm_and_si128(cast(*text), _mm_set1_epi8(15)), cast(PLACES[usize::from(lengths)]));
+    let halves = _mm_maddubs_epi16(digits, cast([[100u8, 10, 1, 0]; 4]));
+    let octets = _mm_madd_epi16(halves, _mm_set1_epi16(1));
+    _mm_cvtsi128_si32(_mm_shuffle_epi8(octets, cast([[0u8, 4, 8, 12]; 4]))) as u32
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn reads_every_shape_of_address_as_the_portable_form_does() {
+        for (lengths, text) in (0..=u8::MAX)
+            .flat_map(|lengths| [b"9876543210987654", b"\xff.1x2\x80255255?099"].map(|text| (lengths, text)))
+        {
+            if is_x86_feature_detected!("avx2") {
+                // SAFETY: AVX2 was just detected.
+                assert_eq!(unsafe { address(text, lengths) }, crate::scan::octets::address(text, lengths));
+            }
+        }
+    }
 
     #[test]
     fn agrees_with_the_portable_form_on_every_pair_of_bytes() {

@@ -27,6 +27,12 @@ impl Bits {
     pub(super) fn before(&self, end: usize) -> u64 {
         self.word_at(end / 8 - 7) << 1 << (7 - end % 8)
     }
+
+    /// The bits from `start` on, the nearest lowest, for at least [`Self::REACH`].
+    #[inline(always)]
+    fn from(&self, start: usize) -> u64 {
+        self.word_at(start / 8) >> (start % 8)
+    }
 }
 
 /// Positions count from the start of the history.
@@ -107,21 +113,19 @@ impl Window {
         self.start + position - HISTORY
     }
 
-    /// The address that ends at `end`. Numbers out of range give some other address.
+    /// Whether the text at `start` is surely a plain name with a path or the like after it.
     #[inline(always)]
-    pub(super) fn ipv4(&self, end: usize) -> u32 {
-        let text: &[u8; 32] = self.folded[end - 32..].first_chunk().expect("the window has history");
-        let (mut others, mut end, mut address) = (!self.classes.digit.before(end), text.len(), 0);
-        for shift in [0, 8, 16, 24] {
-            let count = others.leading_zeros() & 3;
-            let digits = u32::from_le_bytes([text[end - 4], text[end - 3], text[end - 2], text[end - 1]]);
-            let values = (digits & 0x0f0f_0f0f & !(u32::MAX >> (8 * count))) >> 8;
-            // The third byte of the product is the units, ten times the tens, and so on.
-            address |= (values.wrapping_mul(100 << 16 | 10 << 8 | 1) >> 16 & 0xff) << shift;
-            others <<= count + 1;
-            end -= count as usize + 1;
+    pub(super) fn has_plain_host_at(&self, start: usize) -> bool {
+        if start + 64 > HISTORY + 64 * self.words.min(WORDS) {
+            return false;
         }
-        address
+        let length = self.classes.name.from(start).trailing_ones().min(Bits::REACH);
+        let dots = self.classes.dot.from(start) & ((1 << length) - 1);
+        let last_label = 64 - dots.leading_zeros();
+        matches!(self.folded[start + length as usize], b'/' | b'?' | b' ' | b'"')
+            & (dots != 0)
+            & (dots & dots << 1 == 0)
+            & self.folded[start + last_label as usize].is_ascii_lowercase()
     }
 }
 
@@ -131,12 +135,18 @@ pub(super) struct Positions([u16; SIZE + 64]);
 impl Positions {
     pub(super) const EMPTY: Self = Self([0; SIZE + 64]);
 
-    /// Writes `USUAL` positions for each word whether or not it has them, since a branch on how
-    /// many it has would often be mispredicted.
+    /// Writes `USUAL` positions for each word that has any, whether or not it has that many, since
+    /// a branch on their number would often be mispredicted.
     #[inline(always)]
     pub(super) fn of<const USUAL: usize>(&mut self, window: &Window, marks: &[u64; WORDS]) -> &mut [u16] {
+        let (mut marked, mut words) = ([0u8; WORDS], 0);
+        for (word, &mask) in marks[..window.words].iter().enumerate() {
+            marked[words % WORDS] = word as u8;
+            words += usize::from(mask != 0);
+        }
         let mut count = 0;
-        for (word, mut mask) in marks[..window.words].iter().copied().enumerate() {
+        for word in marked[..words].iter().map(|&word| usize::from(word) % WORDS) {
+            let mut mask = marks[word];
             let slots: &mut [u16; 64] =
                 self.0[count % SIZE..].first_chunk_mut().expect("there is room for a word");
             count += mask.count_ones() as usize;

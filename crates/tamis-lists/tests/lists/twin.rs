@@ -69,8 +69,8 @@ fn config() -> Config {
 fn agrees_with_the_slow_twin() {
     let matcher = lists();
     proptest!(config(), |(text in text_of(&[]), padding in 8100..8200usize)| {
-        let text = "\n".repeat(padding) + &text;
-        let hits: BTreeSet<_> = matcher.scanner().hits(text.as_bytes()).map(|hit| (hit.end, hit.indicator)).collect();
+        let padded = "\n".repeat(padding) + &text;
+        let hits: BTreeSet<_> = matcher.scanner().hits(padded.as_bytes()).map(|hit| (hit.end - padding, hit.indicator)).collect();
         prop_assert_eq!(hits, slow_hits(&text));
     });
 }
