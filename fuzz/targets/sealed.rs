@@ -33,12 +33,7 @@ fn verify(stream: &[u8], query: Option<&str>) -> (Vec<Vec<u8>>, bool) {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     assert!(verify(data, None).0.iter().all(|line| GENUINE.contains(line)));
-    verify(
-        data,
-        Some(
-            "SELECT FLOOR(ts / 60) AS w, COUNT(*) AS n, SUM(amount) AS total, MAX(sealed) AS sealed FROM s GROUP BY w",
-        ),
-    );
+    verify(data, PLAN.queries().next());
 
     let (mut sealer, mut sealed) = (Sealer::new(&PLAN, NOW), Vec::new());
     let mut lines = data.split(|&byte| byte == b'\n').take(4);

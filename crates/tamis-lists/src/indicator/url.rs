@@ -66,6 +66,19 @@ pub(crate) fn starts_with_quoting(text: &[u8]) -> bool {
     matches!(text, [b'\\', b'\\' | b'"', ..])
 }
 
+/// A web address as a browser reads it, if that is another reading: it takes a backslash before the
+/// query for a slash, and any number of slashes after the scheme for two.
+pub(crate) fn as_browser(text: &[u8]) -> Option<Vec<u8>> {
+    let (scheme, rest) = text.trim_ascii().split_once_str(":")?;
+    if !["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web.as_bytes())) {
+        return None;
+    }
+    let slashes = rest.iter().take_while(|byte| b"/\\".contains(byte)).count();
+    let (path, query) = rest.split_at(rest.find_byteset("?#").unwrap_or(rest.len()));
+    (slashes != 2 || path.contains(&b'\\'))
+        .then(|| [b"http://", &path[slashes..].replace("\\", "/")[..], query].concat())
+}
+
 /// Whether `text` starts with a scheme, and what follows it.
 fn split_scheme(text: &[u8]) -> (bool, &[u8]) {
     let is_in_scheme = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-*".contains(byte);

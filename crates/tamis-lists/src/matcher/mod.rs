@@ -193,9 +193,18 @@ impl Matcher {
         if found.is_empty() { Vec::new() } else { found.into_hits(self).collect() }
     }
 
-    fn find(&self, text: &[u8], mut found: Found) -> Found {
+    fn find(&self, text: &[u8], found: Found) -> Found {
+        let before = found.matches.len();
+        let found = self.find_reading(text, 0..text.len(), found);
+        match crate::indicator::url::as_browser(text).filter(|_| found.matches.len() == before) {
+            Some(reading) => self.find_reading(&reading, 0..text.len(), found),
+            None => found,
+        }
+    }
+
+    fn find_reading(&self, text: &[u8], span: Range<usize>, mut found: Found) -> Found {
         let Some(indicator) = Indicator::parse(text) else { return found };
-        let (span, host) = (0..text.len(), indicator.to_host());
+        let host = indicator.to_host();
         self.look_up(&mut found, |lookup| {
             match &indicator {
                 Indicator::Range(range) => lookup.range(*range, span.clone()),

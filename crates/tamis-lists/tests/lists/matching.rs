@@ -425,3 +425,21 @@ fn an_address_is_found_behind_nat64() {
     assert!(matcher(LIST).is_listed(b"64:ff9b::203.0.113.9"));
     assert_clean(&["64:ff9c::cb00:7109", "64:ff9b::1:cb00:7109"]);
 }
+
+#[test]
+fn a_url_is_also_checked_as_a_browser_reads_it() {
+    let matcher = matcher(LIST);
+    for url in [
+        r"http://bad.example\a",
+        r"http://bad.example\@good.example/",
+        r"http://good.example\@bad.example/",
+        r"HTTPS:\\site.example\a\b.php",
+        "http:///bad.example/",
+        "http:/bad.example",
+    ] {
+        assert_eq!(matcher.check(url.as_bytes()).len(), 1, "{url}");
+    }
+    assert!(
+        !matcher.is_listed(br"http://good.example\bad.example") && !matcher.is_listed(b"file:///bad.example")
+    );
+}
