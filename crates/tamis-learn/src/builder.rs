@@ -200,7 +200,7 @@ impl Builder {
         };
         let for_rate = |planner: &Planner, rate: f64| -> Result<Learned> {
             let out_of_reach = format!("this design cannot reach a rate of {rate:e}; ask for a higher one");
-            Ok(within(planner, Limit::Rate(rate))?.ok_or(crate::Error::InvalidSetting(out_of_reach))?)
+            within(planner, Limit::Rate(rate))?.ok_or(Error::InvalidSetting(out_of_reach))
         };
         let bytes = match self.goal {
             Goal::Rate(rate) => return for_rate(planner, rate),
