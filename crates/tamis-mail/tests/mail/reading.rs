@@ -104,3 +104,11 @@ fn damaged_copies_of_a_message_are_read_or_refused() {
     }
     assert!(damaged > 100, "{damaged}");
 }
+
+#[test]
+fn a_message_within_a_message_within_a_part_is_read() {
+    let attached = "Content-Type: message/rfc822\n\n".repeat(2);
+    let raw =
+        format!("Subject: outer\nContent-Type: multipart/mixed; boundary=b\n\n--b\n{attached}\n--b--\n");
+    assert_eq!(parse(&raw).subject().as_deref(), Some("outer"));
+}
