@@ -8,6 +8,7 @@ pub(crate) mod words;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use mail_parser::decoders::base64::base64_decode;
@@ -234,18 +235,20 @@ fn mend(message: &mut mail_parser::Message<'_>) {
             mended_body.push((number, is_html));
         }
     }
+    // An alternative that was cut short has lost its list of parts, so any part may be in it.
+    let (mut alternatives, mut has_lost_list) = (HashSet::new(), false);
+    for parent in message.parts.iter().filter(|part| part.is_content_type("multipart", "alternative")) {
+        let parts = parent.sub_parts().unwrap_or_default();
+        has_lost_list |= parts.is_empty();
+        alternatives.extend(parts.iter().copied());
+    }
+    let is_alternative = |part: &u32| has_lost_list || alternatives.contains(part);
     for (number, is_html) in mended_body {
-        let is_alternative_to = |other: &u32| {
-            message.parts.iter().any(|parent| {
-                parent.is_content_type("multipart", "alternative")
-                    && parent.sub_parts().is_none_or(|parts| parts.contains(other) || parts.is_empty())
-            })
-        };
         let mut shown = std::mem::take(&mut message.html_body);
         if shown.is_empty() {
             shown.clone_from(&message.text_body);
         }
-        shown.retain(|other| *other != number && !(is_html && is_alternative_to(other)));
+        shown.retain(|other| *other != number && !(is_html && is_alternative(other)));
         shown.push(number);
         message.html_body = shown;
     }
