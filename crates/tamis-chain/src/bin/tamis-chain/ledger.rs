@@ -72,9 +72,9 @@ fn form_of(head: &[u8]) -> Form {
     }
 }
 
-fn has_name(path: &Path, start: &str) -> bool {
+fn is_block_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(start) && name.ends_with(".dat")
+    name.starts_with("blk") && name.ends_with(".dat")
 }
 
 impl Sources {
@@ -84,8 +84,8 @@ impl Sources {
         for named in input::or_standard_input(&self.files) {
             let files: Vec<_> = input::files_in(std::slice::from_ref(&named)).collect::<Result<_>>()?;
             ensure!(!files.is_empty(), "{}: the folder is empty", input::name(&named));
-            let is_a_nodes = files.iter().any(|file| has_name(file, "blk"));
-            paths.extend(files.into_iter().filter(|file| !is_a_nodes || has_name(file, "blk")));
+            let is_a_nodes = files.iter().any(|file| is_block_file(file));
+            paths.extend(files.into_iter().filter(|file| !is_a_nodes || is_block_file(file)));
         }
         input::check_read_once(&paths, false)?;
         Ok(paths)
@@ -111,7 +111,7 @@ impl Sources {
                 crate::btc::read::check(&block).with_context(name)?;
                 heights.push(&block).map_err(advise)?.into_iter().try_for_each(&mut sort)
             };
-            if has_name(path, "blk") {
+            if is_block_file(path) {
                 crate::btc::read::for_each_block(path, progress, number)?;
                 continue;
             }
