@@ -15,7 +15,7 @@ static PIECES: LazyLock<Vec<String>> = LazyLock::new(|| slow::pieces().collect()
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((&shift, data)) = data.split_first() else { return };
     // The first window ends somewhere in the text.
-    let padding = "\n".repeat((8 << 10) - usize::from(shift));
+    let padding = "\n".repeat((16 << 10) - usize::from(shift));
     let mut scanner = MATCHER.scanner();
 
     let plain: String =

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 /// The longest line that any command takes.
 pub const LONGEST_LINE: usize = 1 << 30;
@@ -30,7 +30,9 @@ pub fn or_standard_input(paths: &[PathBuf]) -> Vec<PathBuf> {
 pub fn files_in(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf>> {
     paths.iter().flat_map(|path| {
         let is_folder = !is_standard_input(path) && path.is_dir();
-        let entries = is_folder.then(|| WalkDir::new(path).follow_links(true).sort_by_file_name());
+        // Whole paths give the order of their names, without being parsed for each comparison.
+        let by_name = |a: &DirEntry, b: &DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
+        let entries = is_folder.then(|| WalkDir::new(path).follow_links(true).sort_by(by_name));
         let files = entries.into_iter().flatten().filter_map(|entry| match entry {
             Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
             // A link to a folder above leads to nothing that is not being read.
@@ -97,7 +99,9 @@ pub fn decompress(stored: impl Read + Send + 'static) -> io::Result<Stream> {
 /// Enough to tell a format by, without waiting on a pipe for more than a line.
 fn first_bytes(stream: &mut Stream) -> io::Result<Vec<u8>> {
     const ENOUGH: usize = 16;
-    let (mut head, mut buffer) = (Vec::new(), [0; 512]);
+    /// Such a file takes one read, and is scanned in one piece.
+    const SMALL_FILE: usize = 8 << 10;
+    let (mut head, mut buffer) = (Vec::new(), [0; SMALL_FILE]);
     while head.len() < ENOUGH && !head.ends_with(b"\n") {
         match stream.read(&mut buffer)? {
             0 => break,

@@ -103,7 +103,7 @@ pub fn fail(error: &anyhow::Error) -> Status {
 pub fn progress(paths: &[PathBuf]) -> ProgressBar {
     let size = |path: &PathBuf| path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
     // A pipe has no known end, and may be someone typing.
-    let Some(total) = paths.iter().map(size).sum() else {
+    let Some(total) = io::stderr().is_terminal().then(|| paths.iter().map(size).sum()).flatten() else {
         return ProgressBar::hidden();
     };
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}");

@@ -3,16 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{ErrorKind, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 use serde_json::json;
 use tamis_net::signature::{Match, Signatures, Stream};
 
+use super::logs::Logs;
 use super::render::{MATCH_COLOR, write_json};
-use super::{Arguments, Report, Settings, feed};
+use super::{Arguments, Report, Settings};
 use crate::output::{self, Output};
 use crate::{Status, input};
 
@@ -24,20 +25,20 @@ pub(super) fn run(arguments: &Arguments, files: &[PathBuf]) -> Result<Status> {
     let signatures = crate::signatures::open(&arguments.signatures, input_is_standard)?;
     let opening = started.elapsed().as_secs_f64();
 
-    let paths = feed::files_but_the_output(files);
+    let logs = Logs::new(files);
     let mut search = Search {
         signatures: &signatures,
         settings: Settings::new(arguments),
-        progress: output::progress(&paths.iter().flatten().cloned().collect::<Vec<_>>()),
+        progress: logs.progress.clone(),
         output: Output::new(),
         tallies: HashMap::new(),
         bytes: 0,
         matches: 0,
     };
     let mut has_failed = false;
-    for path in paths {
-        let fault = match path {
-            Ok(path) => search.file(&path)?,
+    for log in logs {
+        let fault = match log {
+            Ok((name, bytes)) => search.file(&name, bytes)?,
             Err(error) => Some(error),
         };
         if let Some(fault) = fault {
@@ -77,12 +78,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Returns the fault of the file, if it has one. The outer error is the output's.
-    fn file(&mut self, path: &Path) -> Result<Option<anyhow::Error>> {
-        let name = input::name(path);
-        let mut input = match input::open_bytes(path, &self.progress).with_context(|| name.clone()) {
-            Ok(input) => input,
-            Err(error) => return Ok(Some(error)),
-        };
+    fn file(&mut self, name: &str, mut input: input::Stream) -> Result<Option<anyhow::Error>> {
         let (mut stream, mut buffer, mut lines) = (Stream::new(), vec![0; READ_SIZE], Lines::default());
         let (before, needs_only_one) =
             (self.matches, matches!(self.settings.report, Report::Nothing | Report::Names));
@@ -102,7 +98,7 @@ impl Search<'_> {
             }
             let mut text = Vec::new();
             for found in stream.feed(self.signatures, piece) {
-                self.render(&mut text, &name, lines.number_at(found.start), found);
+                self.render(&mut text, name, lines.number_at(found.start), found);
             }
             self.bytes += piece.len() as u64;
             self.print(&text)?;
@@ -112,7 +108,7 @@ impl Search<'_> {
         };
         let count = self.matches - before;
         if self.settings.report == Report::Counts || (self.settings.report == Report::Names && count > 0) {
-            self.print(&self.settings.line_of_file(&name, count))?;
+            self.print(&self.settings.line_of_file(name, count))?;
         }
         Ok(fault)
     }

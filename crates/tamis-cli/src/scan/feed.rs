@@ -1,15 +1,14 @@
 //! Reads the logs in order, a chunk of whole lines at a time.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::Context;
 use indicatif::ProgressBar;
-use same_file::Handle;
 
+use super::logs::Logs;
 use crate::input::{self, Chunks};
-use crate::output;
 
 pub(super) struct Log {
     pub(super) name: String,
@@ -42,29 +41,31 @@ struct OpenLog {
 }
 
 pub(super) struct Feeder {
-    paths: std::vec::IntoIter<Result<PathBuf>>,
+    logs: Logs,
     open: Option<OpenLog>,
     counts_lines: bool,
-    progress: ProgressBar,
 }
 
 impl Feeder {
     pub(super) fn new(logs: &[PathBuf], counts_lines: bool) -> Self {
-        let paths = files_but_the_output(logs);
-        let progress = output::progress(&paths.iter().flatten().cloned().collect::<Vec<_>>());
-        Self { paths: paths.into_iter(), open: None, counts_lines, progress }
+        Self { logs: Logs::new(logs), open: None, counts_lines }
     }
 
     pub(super) fn progress(&self) -> &ProgressBar {
-        &self.progress
+        &self.logs.progress
     }
 
     /// The next piece. Its lines, if it has any, are at the start of `buffer`.
     pub(super) fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Piece> {
         let mut open = match self.open.take() {
             Some(open) => open,
-            None => match self.paths.next()?.and_then(|path| self.open(&path)) {
-                Ok(open) => open,
+            None => match self.logs.next()? {
+                Ok((name, bytes)) => OpenLog {
+                    log: Arc::new(Log { name, is_settled: AtomicBool::new(false) }),
+                    chunks: Chunks::new(input::as_text(bytes)),
+                    lines: 0,
+                    has_begun: false,
+                },
                 Err(error) => return Some(Piece::Failure(None, error)),
             },
         };
@@ -98,17 +99,6 @@ impl Feeder {
             },
         )
     }
-
-    fn open(&self, path: &Path) -> Result<OpenLog> {
-        let name = input::name(path);
-        let chunks = Chunks::new(input::open_text(path, &self.progress).with_context(|| name.clone())?);
-        Ok(OpenLog {
-            log: Arc::new(Log { name, is_settled: AtomicBool::new(false) }),
-            chunks,
-            lines: 0,
-            has_begun: false,
-        })
-    }
 }
 
 /// Whether every other byte at the start is NUL. Such text would pass for clean.
@@ -116,24 +106,4 @@ fn is_utf16(text: &[u8]) -> bool {
     let Some(start) = text.first_chunk::<20>() else { return false };
     let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
     start.windows(2).all(|pair| matches!(*pair, [0, byte] | [byte, 0] if is_text(byte)))
-}
-
-/// The files in `logs`, with an error in place of one that is also standard output.
-pub(super) fn files_but_the_output(logs: &[PathBuf]) -> Vec<Result<PathBuf>> {
-    let mut paths: Vec<_> = input::files_in(logs).collect();
-    // Scanning our own output would never end.
-    if let Some(ours) =
-        Handle::stdout().ok().filter(|ours| ours.as_file().metadata().is_ok_and(|file| file.is_file()))
-    {
-        for entry in &mut paths {
-            if let Ok(path) = entry
-                && path.is_file()
-                && Handle::from_path(&path).is_ok_and(|log| log == ours)
-            {
-                *entry =
-                    Err(anyhow::anyhow!("{}: not scanned, since it is also the output", input::name(path)));
-            }
-        }
-    }
-    paths
 }

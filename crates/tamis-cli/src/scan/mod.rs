@@ -3,6 +3,7 @@
 mod bytes;
 mod collect;
 mod feed;
+mod logs;
 mod pipeline;
 mod render;
 

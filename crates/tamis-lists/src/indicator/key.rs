@@ -26,6 +26,12 @@ pub(crate) enum Key<'a> {
     Range(AddressRange),
 }
 
+/// What [`Key::write`] gives for an IPv4 address.
+pub(crate) fn of_ipv4(address: u32) -> [u8; 5] {
+    let [a, b, c, d] = address.to_be_bytes();
+    [ADDRESS, a, b, c, d]
+}
+
 impl<'a> Key<'a> {
     pub(crate) fn parse(key: &'a [u8]) -> Self {
         let address = |octets: &[u8]| {

@@ -4,7 +4,7 @@
 //! origins, the key's origin; numbers are LEB128.
 
 use tamis::file::{Array, Reader, Writer};
-use tamis::{Digest, Hasher};
+use tamis::{Digest, Hasher, Item};
 
 use crate::{Error, Result};
 
@@ -47,6 +47,18 @@ impl Table {
         let bucket = self.hasher.digest(key).index(starts.len() - 1);
         let records = self.records.get(starts[bucket] as usize..starts[bucket + 1] as usize)?;
         self.decode(records).find(|&(stored, _)| stored == key).map(|(_, origin)| origin)
+    }
+
+    /// Brings the buckets of `keys` into the cache, with their reads overlapped. Each [`Self::find`]
+    /// would wait for memory twice.
+    pub(crate) fn warm(&self, keys: &[impl Item]) {
+        let (starts, records) = (&*self.starts, &*self.records);
+        let mut digests = vec![Digest::default(); keys.len()];
+        self.hasher.digest_batch(keys, &mut digests);
+        let buckets = digests.iter().map(|digest| digest.index(starts.len() - 1));
+        let spans: Vec<_> = buckets.map(|bucket| [starts[bucket], starts[bucket + 1]]).collect();
+        let lines = spans.iter().flat_map(|&[start, end]| [start, start.midpoint(end), end.wrapping_sub(1)]);
+        std::hint::black_box(lines.filter_map(|at| records.get(at as usize)).fold(0, |sum, byte| sum ^ byte));
     }
 
     /// Every key, with its origin.

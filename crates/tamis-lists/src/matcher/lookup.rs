@@ -107,12 +107,14 @@ impl Lookup<'_> {
     }
 
     fn address(&mut self, address: IpAddr, span: Range<usize>, mut with_urls: impl FnMut(&mut Self, &[u8])) {
-        self.range(AddressRange { first: address, last: address }, span.clone());
-        if !self.found.is_enough() && self.store.passes_address(address) {
-            self.key(&Key::Address(address), span);
+        if self.store.passes_address(address) {
+            self.key(&Key::Address(address), span.clone());
             if !self.found.is_enough() {
                 self.if_it_has_urls(&Host::Address(address).to_text(), &mut with_urls);
             }
+        }
+        if !self.found.is_enough() {
+            self.range(AddressRange { first: address, last: address }, span);
         }
     }
 

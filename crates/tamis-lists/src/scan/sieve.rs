@@ -13,9 +13,13 @@ use super::octets::{self, Lengths};
 use super::window::{Bits, Positions, Window};
 use super::{tokens, view};
 use crate::indicator::host::is_joiner;
+use crate::indicator::key;
 use crate::list::ending;
 use crate::matcher::Store;
 use crate::{Matcher, spelling};
+
+/// Fewer survivors in a window do not repay a batch of reads.
+const FEWEST_WARMED: usize = 6;
 
 /// A place that needs a careful look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,10 +139,14 @@ impl Sieve {
             let text = window.folded[end - 16..].first_chunk().expect("the window has history");
             *slot = address(text, octets::lengths(window.classes.digit.before(end)));
         }
-        for ((passes, &address), &end) in screen(matcher, &addresses).into_iter().zip(&addresses).zip(ends) {
+        let (passes, before) = (screen(matcher, &addresses), self.sifted.sites.len());
+        for ((&passes, &address), &end) in passes.iter().zip(&addresses).zip(ends) {
             if passes | matcher.prefilter.passes_network(address) {
                 self.sifted.keep(window.in_text(end.into()), Kind::Ipv4End);
             }
+        }
+        if self.sifted.sites.len() - before >= FEWEST_WARMED {
+            warm(matcher, addresses.into_iter().map(key::of_ipv4), &passes);
         }
     }
 
@@ -174,7 +182,11 @@ impl Sieve {
                 lengths &= lengths - 1;
             }
         }
-        self.sifted.keep_passing(window, Kind::NameEnd, &owners, &screen(matcher, &suffixes));
+        let (passes, before) = (screen(matcher, &suffixes), self.sifted.sites.len());
+        self.sifted.keep_passing(window, Kind::NameEnd, &owners, &passes);
+        if self.sifted.sites.len() - before >= FEWEST_WARMED {
+            warm(matcher, suffixes.into_iter(), &passes);
+        }
     }
 
     #[inline(always)]
@@ -215,6 +227,13 @@ impl Sieve {
             }
         }
     }
+}
+
+/// Readies the lists' tables for the keys that passed, in a log where many do.
+#[inline(never)]
+fn warm(matcher: &Matcher, keys: impl Iterator<Item = impl Item>, passes: &[bool]) {
+    let keys: Vec<_> = keys.zip(passes).filter_map(|(key, &passes)| passes.then_some(key)).collect();
+    matcher.lists().for_each(|list| list.table.warm(&keys));
 }
 
 /// Which of `tokens` any list's filter passes.

@@ -1,9 +1,10 @@
-//! A stretch of text, small enough for the first-level cache, with its classes and marks.
+//! A stretch of text, small enough to stay in the cache, with its classes and marks.
 
 use super::classes::{BLOCK, Classes, Input};
 use super::marks::{Marks, mark};
 
-const SIZE: usize = 8 << 10;
+/// Half as much is slower, since each batch of probes starts by waiting for memory.
+const SIZE: usize = 16 << 10;
 /// Bytes kept from the window before, so that a token can be read back from its end.
 const HISTORY: usize = 128;
 const BYTES: usize = HISTORY + SIZE;
@@ -41,6 +42,8 @@ pub(super) struct Window {
     start: usize,
     /// The 64-byte words that hold text.
     words: usize,
+    /// The end of a text, and zeros as far as it is read.
+    padded: [u8; SIZE + 1],
     pub(super) folded: [u8; BYTES],
     pub(super) classes: Classes<Bits>,
     pub(super) marks: Marks<[u64; WORDS]>,
@@ -50,7 +53,8 @@ impl Window {
     pub(super) fn new() -> Self {
         let none = [0; WORDS];
         let marks = Marks { past_names: none, ipv4_ends: none, hash_ends: none, rarities: none };
-        Self { start: 0, words: 0, folded: [0; BYTES], classes: Classes::from_fn(|| Bits::EMPTY), marks }
+        let classes = Classes::from_fn(|| Bits::EMPTY);
+        Self { start: 0, words: 0, padded: [0; SIZE + 1], folded: [0; BYTES], classes, marks }
     }
 
     /// Where each window of `text` starts. A name at the very end is marked two bytes later.
@@ -70,11 +74,11 @@ impl Window {
         self.start = start;
         self.words = (text.len() + 2 - start).div_ceil(64).min(WORDS);
 
-        let mut padded = None;
         let input: &[u8; SIZE + 1] = text.get(start..).and_then(<[u8]>::first_chunk).unwrap_or_else(|| {
-            let (rest, padded) = (text.get(start..).unwrap_or_default(), padded.insert([0; SIZE + 1]));
-            padded[..rest.len()].copy_from_slice(rest);
-            padded
+            let rest = text.get(start..).unwrap_or_default();
+            self.padded[..rest.len()].copy_from_slice(rest);
+            self.padded[rest.len()..=64 * self.words].fill(0);
+            &self.padded
         });
         for offset in (0..self.words.min(WORDS) * 64 / BLOCK).map(|block| block * BLOCK) {
             let input = input[offset..].first_chunk().expect("the input holds whole blocks");

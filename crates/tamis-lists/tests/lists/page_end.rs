@@ -5,7 +5,7 @@ use tamis::{Digest, Hasher};
 
 use crate::support::{SEED, matcher};
 
-const BYTES: usize = 3 << 12;
+const BYTES: usize = 5 << 12;
 
 #[repr(align(4096))]
 struct Pages([u8; BYTES]);
@@ -19,7 +19,7 @@ fn nothing_is_read_past_the_end() {
     for token in tokens {
         let mut pages = Box::new(Pages([b' '; BYTES]));
         pages.0[BYTES - token.len()..].copy_from_slice(token.as_bytes());
-        let lengths = (0..300).chain(8120..8260);
+        let lengths = (0..300).chain(16310..16450);
         let tails: Vec<_> = lengths.map(|length| &pages.0[BYTES - length..]).collect();
         for tail in &tails {
             let has_hit = scanner.hits(tail).any(|hit| hit.end == tail.len());

@@ -68,7 +68,7 @@ fn config() -> Config {
 #[test]
 fn agrees_with_the_slow_twin() {
     let matcher = lists();
-    proptest!(config(), |(text in text_of(&[]), padding in 8100..8200usize)| {
+    proptest!(config(), |(text in text_of(&[]), padding in 16292..16392usize)| {
         let padded = "\n".repeat(padding) + &text;
         let hits: BTreeSet<_> = matcher.scanner().hits(padded.as_bytes()).map(|hit| (hit.end - padding, hit.indicator)).collect();
         prop_assert_eq!(hits, slow_hits(&text));
