@@ -6,8 +6,7 @@ use tamis_audit::{Event, Plan, PlanBuilder, Sealer, Settings, Verifier};
 #[test]
 fn a_sealed_record_comes_back() -> anyhow::Result<()> {
     let (record, now) = (br#"{"user":"ann","amount":5}"#, SystemTime::now());
-    let mut builder = PlanBuilder::new(&["amount"])?;
-    builder.set_share(0.1)?;
+    let mut builder = PlanBuilder::new(&["amount"])?.with_share(0.1)?;
     builder.add_sample(record)?;
     let plan = Plan::from_bytes(&builder.build()?.to_bytes())?;
 

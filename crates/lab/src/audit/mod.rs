@@ -57,8 +57,7 @@ fn real_lines(path: &str) -> Result<Vec<String>> {
 }
 
 fn plan(clear: &[&str], sample: &[String], share: f64, queries: &[&str]) -> Result<Plan> {
-    let mut builder = PlanBuilder::new(clear)?;
-    builder.set_share(share)?;
+    let mut builder = PlanBuilder::new(clear)?.with_share(share)?;
     queries.iter().for_each(|sql| builder.add_query(sql));
     sample.iter().try_for_each(|line| builder.add_sample(line.as_bytes()))?;
     Ok(builder.build()?)

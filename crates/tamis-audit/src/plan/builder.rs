@@ -67,21 +67,22 @@ impl PlanBuilder {
     }
 
     /// The share of sealed records that are canaries: 0.02 by default, and a half at most.
-    pub fn set_share(&mut self, share: f64) -> Result<()> {
+    pub fn with_share(self, share: f64) -> Result<Self> {
         require((0.0..=GREATEST_SHARE).contains(&share), || {
             format!("the share of canaries must be from 0 to {GREATEST_SHARE}, not {share}")
         })?;
-        self.share = share;
-        Ok(())
+        Ok(Self { share, ..self })
     }
 
     /// The time between heartbeats, in whole milliseconds: 10 s by default, and zero for none.
-    pub fn set_heartbeat(&mut self, interval: Duration) {
+    #[must_use]
+    pub fn with_heartbeat(mut self, interval: Duration) -> Self {
         self.heartbeat = Duration::from_millis(interval.as_millis().try_into().unwrap_or(u64::MAX));
+        self
     }
 
     /// Takes a clear field as [ordered](Field::is_ordered), even if the sample does not show it.
-    pub fn set_ordered(&mut self, field: &str) -> Result<()> {
+    pub fn add_ordered(&mut self, field: &str) -> Result<()> {
         let position = object::position(&self.records.names, field);
         self.ordered
             .push(position.ok_or_else(|| Error::InvalidSetting(format!("`{field}` is not a clear field")))?);

@@ -84,8 +84,7 @@ fn canaries_have_the_values_lengths_and_times_of_the_stream() {
     // The stream's European records are longer than any in the sample, and its times are later.
     let lengthen = |line: &String| line.replace(r#""eu","#, &format!(r#""eu","vat":"{}","#, "9".repeat(200)));
     let records: Vec<_> = orders(20_000, 1).iter().map(lengthen).collect();
-    let mut builder = builder(&["ts", "region", "amount"], &orders(1000, 0));
-    builder.set_share(0.2).unwrap();
+    let builder = builder(&["ts", "region", "amount"], &orders(1000, 0)).with_share(0.2).unwrap();
     let plan = builder.build().unwrap();
     let (real, fake) = real_and_fake(&plan, &seal(&plan, &records));
     assert!((4600..5400).contains(&fake.len()), "{}", fake.len());
@@ -136,8 +135,7 @@ fn new_texts_and_times_are_spelt_as_real_ones() {
     };
     let (sample, stream): (Vec<_>, Vec<_>) =
         ((0..300).map(&mut visit).collect(), (300..3000).map(&mut visit).collect());
-    let mut builder = builder(&["at", "id", "ip"], &sample);
-    builder.set_share(0.2).unwrap();
+    let builder = builder(&["at", "id", "ip"], &sample).with_share(0.2).unwrap();
     let plan = builder.build().unwrap();
     assert_eq!(
         plan.fields().iter().map(tamis_audit::Field::is_ordered).collect::<Vec<_>>(),
@@ -157,8 +155,7 @@ fn new_texts_and_times_are_spelt_as_real_ones() {
 #[test]
 fn a_condition_on_time_does_not_hide_a_lost_head_or_middle() {
     // Canaries so close together often fall in time.
-    let mut builder = builder(&["ts", "region"], &orders(1000, 0));
-    builder.set_share(0.2).unwrap();
+    let builder = builder(&["ts", "region"], &orders(1000, 0)).with_share(0.2).unwrap();
     let plan = builder.build().unwrap();
     let sealed = seal(&plan, &orders(6000, 1));
     for (since, is_judged) in [(0.0, true), (1_000_100_200.0, false)] {

@@ -19,8 +19,7 @@ fn conditions_follow_sql() {
         r#"{"n":null,"a.b":"banana"}"#,
         r#"{"n":-9007199254740993,"ok":true}"#,
     ];
-    let mut builder = builder(&["n", "a.b", "ok"], &records);
-    builder.set_share(0.0).unwrap();
+    let builder = builder(&["n", "a.b", "ok"], &records).with_share(0.0).unwrap();
     let plan = builder.build().unwrap();
     let sealed = seal(&plan, &records);
     for (condition, selected) in [

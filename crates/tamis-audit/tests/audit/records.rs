@@ -29,8 +29,7 @@ fn rows_come_back_as_they_went_in_whatever_the_separator() {
 #[test]
 fn json_keeps_its_bytes_and_nested_clear_values_may_be_respelt() {
     let records: [&[u8]; 2] = [br#"{"Tags": {"b":[1, 2.0], "a":null}}"#, b"{\"note\":\"\xff\"}"];
-    let mut builder = builder(&["tags"], &records);
-    builder.set_share(0.0).unwrap();
+    let builder = builder(&["tags"], &records).with_share(0.0).unwrap();
     let plan = builder.build().unwrap();
     let mut sealed = seal(&plan, &records);
     let respelt = |value: &str| format!(r#"{{"Tags":{value},"sealed":{}}}"#, json(&sealed[0])["sealed"]);

@@ -65,11 +65,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let mut builder = PlanBuilder::new(&arguments.clear)?;
     let sized = arguments.confidence.map(|confidence| share_for_confidence(confidence, arguments.dropped));
-    builder.set_share(sized.unwrap_or(Ok(arguments.share))?)?;
-    builder.set_heartbeat(arguments.heartbeat);
-    arguments.ordered.iter().try_for_each(|field| builder.set_ordered(field))?;
+    let mut builder = PlanBuilder::new(&arguments.clear)?
+        .with_share(sized.unwrap_or(Ok(arguments.share))?)?
+        .with_heartbeat(arguments.heartbeat);
+    arguments.ordered.iter().try_for_each(|field| builder.add_ordered(field))?;
     arguments.query.iter().for_each(|sql| builder.add_query(sql));
 
     let name = input::name(&arguments.sample);

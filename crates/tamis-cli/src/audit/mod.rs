@@ -1,5 +1,6 @@
 //! `tamis audit`: sealing a stream for an engine that is not trusted, and verifying its results.
 
+mod alarms;
 mod feed;
 mod init;
 mod seal;

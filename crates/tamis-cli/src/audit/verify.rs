@@ -1,13 +1,13 @@
 //! `tamis audit verify`.
 
-use std::fs::File;
-use std::io::{self, LineWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use tamis_audit::{Event, Settings, Verifier, Window};
 
+use super::alarms::Alarms;
 use super::feed::Feed;
 use super::{parse_share, parse_time};
 use crate::output::{self, Output};
@@ -100,23 +100,21 @@ impl Arguments {
         Ok(settings)
     }
 
-    fn open_alarms(&self) -> Result<Option<LineWriter<File>>> {
+    fn open_alarms(&self) -> Result<Option<Alarms>> {
         let Some(path) = &self.alarms else { return Ok(None) };
         let is_input = |input| same_file::is_same_file(input, path).unwrap_or(false);
         ensure!(
             !is_input(&self.plan) && !is_input(&self.results),
             "--alarms names an input, which it would destroy"
         );
-        Ok(Some(LineWriter::new(
-            File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
-        )))
+        Ok(Some(Alarms::open(path).with_context(|| format!("cannot write {}", path.display()))?))
     }
 }
 
 /// Where events go. The first failure to write is kept for the next flush.
 struct Destination {
     records: Output,
-    alarms: Option<LineWriter<File>>,
+    alarms: Option<Alarms>,
     status: io::Result<()>,
 }
 
@@ -124,7 +122,7 @@ impl Destination {
     fn take(&mut self, event: Event<'_>) {
         let written = match (event, &mut self.alarms) {
             (Event::Output(line), _) => self.records.input_line(line),
-            (Event::Alarm(alarm), Some(file)) => writeln!(file, "{}", serde_json::json!(alarm)),
+            (Event::Alarm(alarm), Some(file)) => file.write(&alarm),
             (Event::Alarm(alarm), None) => return output::note(format_args!("tamis: alarm: {alarm}")),
             _ => return,
         };
@@ -151,6 +149,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         let (take, now) = (&mut |event: Event<'_>| destination.take(event), SystemTime::now());
         verifier.wait(waiting.elapsed().min(TICK), take);
         input::lines(&lines).try_for_each(|line| verifier.receive(line, now, take))?;
+        destination.alarms.iter_mut().filter(|_| !lines.is_empty()).try_for_each(Alarms::begin)?;
         match destination.flush() {
             // A closed pipe ends the run quietly, but must not hide what was found.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe && verifier.alarms() > 0 => {
@@ -160,6 +159,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         }
     }
     let summary = verifier.finish(&mut |event| destination.take(event))?;
+    destination.alarms.iter_mut().try_for_each(Alarms::begin)?;
     destination
         .flush()
         .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;

@@ -45,7 +45,7 @@ impl Arguments {
         }
         let mut builder = CompactBuilder::new(self.fpr);
         if let Some(cap) = self.cap {
-            builder.set_cap(cap);
+            builder = builder.with_cap(cap);
         }
         for (url, visits) in Visits::read_benign(&self.benign)?.0 {
             builder.add_benign(url, visits);

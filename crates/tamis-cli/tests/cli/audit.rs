@@ -39,8 +39,16 @@ fn exits_say_intact_tampered_or_error() {
 
     let run = folder.run("audit init -o plan --clear amount --sample sample --confidence 0.99 --dropped 50");
     assert!(run.text().contains("8.799% canaries") && run.stderr.contains("now plan.old"), "{run:?}");
-    folder.run_with_input("audit verify --plan plan", &sealed).assert_fails_with("wrong plan");
-    folder.run_with_input("audit verify --plan plan.old", &sealed).assert_prints(0, &records());
+    let evidence = folder.read("alarms");
+    folder
+        .run_with_input("audit verify --plan plan --alarms alarms", &sealed)
+        .assert_fails_with("wrong plan");
+    folder.run("audit verify --plan plan --alarms alarms absent").assert_fails_with("absent");
+    assert_eq!(folder.read("alarms"), evidence);
+    folder
+        .run_with_input("audit verify --plan plan.old --alarms alarms", &sealed)
+        .assert_prints(0, &records());
+    assert_eq!(folder.read("alarms"), b"");
     assert_eq!(folder.run("info --json plan").json()[0]["clear"][0]["name"], "amount");
 }
 

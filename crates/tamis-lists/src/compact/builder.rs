@@ -57,14 +57,16 @@ impl CompactBuilder {
 
     /// The most that any one lookup's rate may be, whatever a model makes of it. By default it is
     /// 0.05, or the rate if that is higher.
-    pub fn set_cap(&mut self, cap: f64) {
-        self.cap = cap;
+    #[must_use]
+    pub fn with_cap(self, cap: f64) -> Self {
+        Self { cap, ..self }
     }
 
     /// A given seed in place of a random one, for tests. The cap does not hold against someone who
     /// knew the seed when they added to the list.
-    pub fn set_seed(&mut self, seed: Seed) {
-        self.seed = Some(seed);
+    #[must_use]
+    pub fn with_seed(self, seed: Seed) -> Self {
+        Self { seed: Some(seed), ..self }
     }
 
     /// Adds to the sample of what will be looked up. With one, models are trained to save space,

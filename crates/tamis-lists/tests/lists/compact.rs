@@ -15,9 +15,7 @@ const LOG: &[u8] = b"www.bad.example 192.0.2.1 2001:db8::1 198.51.100.9 me@mail.
     site.example/x,y a.b.c.deep.example 0123456789abcdef0123456789abcdef";
 
 fn builder(rate: f64) -> CompactBuilder {
-    let mut builder = CompactBuilder::new(rate);
-    builder.set_seed(SEED);
-    builder
+    CompactBuilder::new(rate).with_seed(SEED)
 }
 
 pub(crate) fn compact(list: &List, rate: f64) -> CompactList {
@@ -108,12 +106,11 @@ fn confirming_leaves_the_exact_hits_and_counts_the_questions() {
 
 #[test]
 fn impossible_settings_are_refused_as_they_were_given() {
-    let (list, mut builder) = (compile(LIST).1, builder(0.01));
-    builder.set_cap(0.001);
+    let (list, builder) = (compile(LIST).1, builder(0.01).with_cap(0.001));
     let message = builder.build(&list, |_| {}).unwrap_err().to_string();
     assert!(message.contains("cap of 0.001 is below the rate of 0.01"), "{message}");
 
-    builder.set_cap(0.05);
+    let mut builder = builder.with_cap(0.05);
     builder.add_benign("https://good.example/", 1.0);
     assert!(builder.build(&list, |_| {}).unwrap_err().to_string().contains("too few benign URLs: 1"));
 }
