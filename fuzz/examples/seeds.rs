@@ -129,6 +129,7 @@ fn main() -> Result<()> {
     for (target, seeds) in [
         ("bitcoin", [bitcoin()?, files("examples/chain/btc", "south.txt")].concat()),
         ("chunks", stored.iter().map(|file| [&[0; 35][..], file].concat()).collect()),
+        ("columns", pieces("fuzz/seeds/columns.txt", "\n\n")?),
         ("container", stored),
         ("ethereum", ethereum()?),
         ("foreign", vec![Dcso::new(10, 0.01)?.to_bytes(), Parquet::new(10, 0.01)?.to_bytes()]),
@@ -144,6 +145,7 @@ fn main() -> Result<()> {
         ("table", vec![pieces("examples/chain/transactions.csv", "\n")?[..30].join(&b'\n')]),
         ("url", pieces("fuzz/seeds/url.txt", "\n\n")?),
         ("watch", captures()),
+        ("windows", pieces("fuzz/seeds/windows.txt", "\n\n")?),
     ] {
         let folder = Path::new("fuzz/corpus").join(target);
         fs::create_dir_all(&folder)?;
