@@ -2,7 +2,7 @@ use alloy_primitives::{B256, hex};
 use serde_json::{Value, json};
 
 use crate::common::folder::Folder;
-use crate::common::real_path;
+use crate::common::real_data;
 use crate::made::{TOKEN, eth_block};
 
 #[test]
@@ -159,7 +159,7 @@ fn payments_are_read_from_either_chain_in_every_form() {
         assert_eq!(indexed("block")["last"], 0);
     }
     assert!(folder.run("query index --testnet", 0).output.contains("  mpXwg4jMtRhuSpVq4xS3HFHmCmWp9NyGKt"));
-    let Some(real) = real_path("bitcoin/blocks/mainnet-0-to-291.blk.dat") else { return };
+    let Some(real) = real_data("bitcoin/blocks/mainnet-0-to-291.blk.dat") else { return };
     assert_eq!(indexed(real.to_str().unwrap())["blocks"], 292);
 }
 

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use tamis_chain::Result;
 use tamis_chain::eth::*;
 
-use crate::common::{alterations, real_bytes, real_path};
+use crate::common::{alterations, real_bytes, real_data};
 use crate::made::{self, eth_block};
 
 fn read(bytes: &[u8]) -> Result<Vec<Document>> {
@@ -129,7 +129,7 @@ fn real_blocks_of_every_fork_agree_with_their_table() {
         let block = block(&real_bytes(&format!("ethereum/{}", row[0])).unwrap()).unwrap();
         let beside = format!("ethereum/rpc/{}.receipts.json.gz", row[1]);
         let beside =
-            real_path(&beside).unwrap().exists().then(|| receipts(&real_bytes(&beside).unwrap()).unwrap());
+            real_data(&beside).unwrap().exists().then(|| receipts(&real_bytes(&beside).unwrap()).unwrap());
         let receipts = block.receipts().or(beside.as_ref());
         let verdict = block.verify(receipts);
         assert_eq!((hex::encode_prefixed(block.hash()), verdict.faults), (row[2].to_owned(), vec![]));
@@ -191,7 +191,7 @@ fn a_proof_shows_a_slot_or_its_absence() {
 
 #[test]
 fn real_proofs_hold_and_none_survives_a_change() {
-    let Some(folder) = real_path("ethereum/proofs") else { return };
+    let Some(folder) = real_data("ethereum/proofs") else { return };
     let mut checked = 0;
     for file in folder.read_dir().unwrap() {
         let saved: Value = serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap();

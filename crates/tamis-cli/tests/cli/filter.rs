@@ -389,3 +389,22 @@ fn dedupe_answers_a_pipe_at_once_and_forgets_after_a_time() {
         assert_eq!(text, format!("a line\n{rest}"));
     }
 }
+
+#[test]
+fn a_full_cuckoo_filter_has_the_same_bytes_however_many_processes_changed_it() {
+    let folder = Folder::new();
+    assert_eq!(folder.run("filter create primary --kind cuckoo --capacity 20000").status, 0);
+    folder.write("replica", folder.read("primary"));
+    let lines = |numbers: &[u32]| numbers.iter().map(|number| format!("item{number}\n")).collect::<String>();
+    for (verb, numbers) in [("add", 0..20_000), ("remove", 0..5_000), ("add", 20_000..25_000)] {
+        let numbers = Vec::from_iter(numbers);
+        for (file, parts) in [("primary", 1), ("replica", 2)] {
+            for part in numbers.chunks(numbers.len() / parts) {
+                folder.run_with_input(&format!("filter {verb} {file}"), lines(part)).assert_prints(0, "");
+            }
+        }
+    }
+    assert!(folder.read("primary") == folder.read("replica"));
+    let filter = <tamis::filter::Cuckoo as tamis::file::Stored>::load(folder.path("replica")).unwrap();
+    assert!(filter.occupancy() > 0.94, "{}", filter.occupancy());
+}

@@ -1,5 +1,10 @@
 //! A scratch folder in which the command runs.
 
+#[path = "../../../tamis/tests/shared/real_data.rs"]
+mod real_data;
+
+pub(crate) use real_data::real_data;
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -78,14 +83,4 @@ impl Run {
     pub(crate) fn assert_fails_with(&self, message: &str) {
         assert!(self.status == 2 && self.stderr.contains(message), "exit {}: {}", self.status, self.stderr);
     }
-}
-
-/// A path in the real data, or `None` with a notice if `TAMIS_TEST_DATA` is unset.
-pub(crate) fn real_data(path: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("TAMIS_TEST_DATA");
-    if folder.is_none() {
-        // Written directly, because the harness hides `eprintln!` of a test that passes.
-        let _ = writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so {path} is not tested");
-    }
-    Some(PathBuf::from(folder?).join(path))
 }

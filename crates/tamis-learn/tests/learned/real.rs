@@ -1,8 +1,9 @@
 //! The size and the rate on labelled URLs.
 
+#[path = "../../../tamis/tests/shared/real_data.rs"]
+mod real_data;
+
 use std::fs::File;
-use std::io::Write;
-use std::path::Path;
 
 use flate2::read::GzDecoder;
 use tamis_learn::{Choice, Goal, ModelKind};
@@ -11,13 +12,9 @@ use crate::support::{builder, corpus, flagged};
 
 #[test]
 fn real_lists_take_under_six_bits_an_item() {
-    let Some(folder) = std::env::var_os("TAMIS_TEST_DATA") else {
-        // Written directly, because the harness hides `eprintln!` of a test that passes.
-        return writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so urls/ is not tested")
-            .unwrap();
-    };
+    let Some(folder) = real_data::real_data("urls") else { return };
     for set in ["ebbu2017", "phishcrawl"] {
-        let file = File::open(Path::new(&folder).join(format!("urls/{set}.csv.gz"))).unwrap();
+        let file = File::open(folder.join(format!("{set}.csv.gz"))).unwrap();
         let (mut listed, mut benign) = (Vec::new(), Vec::new());
         for row in csv::Reader::from_reader(GzDecoder::new(file)).records().map(Result::unwrap) {
             if &row[1] == "benign" { &mut benign } else { &mut listed }.push(row[0].to_owned());

@@ -1,5 +1,9 @@
-use std::io::{Read, Write};
-use std::path::PathBuf;
+#[path = "../../../tamis/tests/shared/real_data.rs"]
+mod real_data;
+
+pub(crate) use real_data::real_data;
+
+use std::io::Read;
 
 use tamis::Seed;
 use tamis_lists::{Builder, List, Matcher, Report};
@@ -35,16 +39,6 @@ pub(crate) fn assert_reads(text: &str, format: &str, entries: &[&str]) -> Report
         );
     }
     report
-}
-
-/// A path in the real data, or `None` with a notice if `TAMIS_TEST_DATA` is unset.
-pub(crate) fn real_data(path: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("TAMIS_TEST_DATA");
-    if folder.is_none() {
-        // Written directly, because the harness hides `eprintln!` of a test that passes.
-        let _ = writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so {path} is not tested");
-    }
-    Some(PathBuf::from(folder?).join(path))
 }
 
 pub(crate) fn read_real(path: &str) -> Option<Vec<u8>> {

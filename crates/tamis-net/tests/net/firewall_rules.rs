@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use tamis_net::craft::{self, socket};
-use tamis_net::firewall::{Action, Firewall};
-use tamis_net::packet::Tcp;
+use tamis_net::firewall::{Action, Firewall, Screening, Subscribers};
+use tamis_net::packet::{Gtp, Ip, Tcp};
 use tamis_net::{Frame, LinkType};
 
 use crate::support::{for_each_frame, real_captures};
@@ -203,4 +203,23 @@ fn a_line_that_the_default_defeats_gets_a_warning() {
         assert_eq!(warnings(&format!("default drop\n{cure}\n{line}")) + warnings(line), 0);
     }
     assert_eq!(["", "stateful"].map(|more| warnings(&format!("default drop\ntrust ::1\n{more}"))), [0, 1]);
+}
+
+#[test]
+fn the_rules_of_subscribers_change_while_it_runs() {
+    let request = control(1, 16, 0, &[&[2, 0x62, 0x02, 1, 0, 0, 0, 0, 0xf0, 131, 0, 4], b"\x03iot"]);
+    let gtp = Gtp::decode(&Ip::decode(&request).unwrap().payload()[8..]).unwrap();
+    let mut subscribers = Subscribers::new().unwrap();
+    let (by_apn, by_imsi) = (
+        subscribers.set_apn("IoT", Action::Drop).unwrap(),
+        subscribers.set_imsi("262", Action::Pass).unwrap(),
+    );
+    assert_eq!(subscribers.judge(&gtp), Screening::Dropped(by_apn));
+    assert!(subscribers.remove_apn("iot") && !subscribers.remove_apn("iot"));
+    assert_eq!(subscribers.judge(&gtp), Screening::Passed(vec![by_imsi]));
+    subscribers.set_imsi("310", Action::Pass).unwrap();
+    assert!(subscribers.remove_imsi("262"));
+    assert_eq!(subscribers.judge(&gtp), Screening::Unlisted);
+    assert!(subscribers.remove_imsi("310"));
+    assert_eq!(subscribers.judge(&gtp), Screening::Passed(Vec::new()));
 }

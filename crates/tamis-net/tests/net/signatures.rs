@@ -217,3 +217,14 @@ fn in_a_run_of_one_byte_just_the_matches_near_the_other_string_are_found() {
     let mut inspector = Inspector::with_seed(signatures, 2 << 20, SEED).unwrap();
     assert_eq!(count(&mut inspector, packets), expected.len());
 }
+
+#[test]
+fn a_signature_counts_from_when_it_is_added_until_it_is_removed() {
+    let mut inspector = inspector(2 << 20);
+    let packet = || [craft::udp(socket("10.0.0.1:7"), socket("10.0.0.2:7"), b"a later string")];
+    assert_eq!(count(&mut inspector, packet()), 0);
+    let id = inspector.signatures_mut().insert(Signature::new("later", "later string")).unwrap();
+    assert_eq!(count(&mut inspector, packet()), 1);
+    assert!(inspector.signatures_mut().remove(id));
+    assert_eq!(count(&mut inspector, packet()), 0);
+}

@@ -1,8 +1,10 @@
 //! The real captures, and what tshark counts in them.
 
+#[path = "../../../tamis/tests/shared/real_data.rs"]
+mod real_data;
+
 use std::collections::HashMap;
-use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::io::Read;
 
 use tamis_net::Frame;
 use tamis_net::capture::Reader;
@@ -22,12 +24,7 @@ impl RealCapture {
 
 /// Every real capture, or none with a notice if `TAMIS_TEST_DATA` is unset.
 pub(crate) fn real_captures() -> Vec<RealCapture> {
-    let Some(folder) = std::env::var_os("TAMIS_TEST_DATA") else {
-        // Written directly, because the harness hides `eprintln!` of a test that passes.
-        let _ = writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so captures are not tested");
-        return Vec::new();
-    };
-    let folder = PathBuf::from(folder).join("captures");
+    let Some(folder) = real_data::real_data("captures") else { return Vec::new() };
     let table = std::fs::read_to_string(folder.join("EXPECTED.tsv")).unwrap();
     let mut rows =
         table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split('\t').map(String::from));

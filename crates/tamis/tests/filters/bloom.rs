@@ -101,3 +101,12 @@ fn a_cleared_filter_is_as_new() {
     filter.clear();
     assert_eq!(filter.to_bytes(), filled(1000, 0.01, &[]).to_bytes());
 }
+
+#[test]
+fn a_snapshot_holds_what_came_before_it_and_nothing_after() {
+    let shared = SharedBloom::with_seed(100, 1e-6, seed(1)).unwrap();
+    shared.insert("before");
+    let snapshot = shared.snapshot();
+    shared.insert("after");
+    assert!(snapshot.contains("before") && !snapshot.contains("after") && shared.contains("after"));
+}

@@ -1,8 +1,10 @@
 //! Seeded streams, the real one, and their exact counts.
 
+#[path = "../shared/real_data.rs"]
+mod real_data;
+
 use std::collections::HashMap;
-use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::io::Read;
 
 use rand::prelude::*;
 use tamis::Seed;
@@ -25,15 +27,7 @@ pub(crate) fn zipf(length: usize, universe: u32) -> Vec<String> {
 
 /// A column of real Ethereum transactions, or `None` with a notice if there is no real data.
 pub(crate) fn transactions(column: &str) -> Option<Vec<String>> {
-    let Some(folder) = std::env::var_os("TAMIS_TEST_DATA") else {
-        // Written directly, because the harness hides `eprintln!` of a test that passes.
-        std::io::stderr()
-            .write_all(b"skipped: TAMIS_TEST_DATA is unset, so no real stream is tested\n")
-            .unwrap();
-        return None;
-    };
-    let file =
-        std::fs::File::open(PathBuf::from(folder).join("ethereum/transactions-3300000-3301045.csv.gz"));
+    let file = std::fs::File::open(real_data::real_data("ethereum/transactions-3300000-3301045.csv.gz")?);
     let mut text = String::new();
     flate2::read::GzDecoder::new(file.unwrap()).read_to_string(&mut text).unwrap();
     let index = text.lines().next().unwrap().split(',').position(|name| name == column).unwrap();

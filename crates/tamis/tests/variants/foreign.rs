@@ -7,7 +7,7 @@ use tamis::filter::Bloom;
 use tamis::filter::foreign::{Dcso, Parquet};
 use tamis::prelude::*;
 
-use crate::support::{assert_near, real_data, share};
+use crate::support::{assert_near, read_real, share};
 
 fn lines(text: &[u8]) -> Vec<&[u8]> {
     std::str::from_utf8(text).unwrap().lines().map(str::as_bytes).collect()
@@ -15,16 +15,16 @@ fn lines(text: &[u8]) -> Vec<&[u8]> {
 
 #[test]
 fn dcso_files_are_rebuilt_bit_for_bit() {
-    let Some(domains) = real_data("dcso/domains.bloom") else { return };
+    let Some(domains) = read_real("dcso/domains.bloom") else { return };
     let mut sha1 = Vec::new();
-    flate2::read::GzDecoder::new(&real_data("dcso/sha1.gz.bloom").unwrap()[..])
+    flate2::read::GzDecoder::new(&read_real("dcso/sha1.gz.bloom").unwrap()[..])
         .read_to_end(&mut sha1)
         .unwrap();
     for (file, name, capacity, rate, data) in
         [(domains, "domains", 1000, 0.001, ""), (sha1, "sha1", 600, 0.0001, "source=eset/malware-ioc\n")]
     {
         let mut filter = Dcso::new(capacity, rate).unwrap();
-        lines(&real_data(&format!("dcso/{name}.keys.txt")).unwrap())
+        lines(&read_real(&format!("dcso/{name}.keys.txt")).unwrap())
             .iter()
             .for_each(|key| filter.insert(key));
         filter.set_data(data);
@@ -36,11 +36,11 @@ fn dcso_files_are_rebuilt_bit_for_bit() {
 
 #[test]
 fn dcso_accepts_the_same_strangers_as_the_tool() {
-    let Some(file) = real_data("dcso/domains.bloom") else { return };
+    let Some(file) = read_real("dcso/domains.bloom") else { return };
     let filter = Dcso::from_bytes(&file).unwrap();
     let strangers = (0..20_000).map(|i| format!("absent-{i}.example").into_bytes());
     let accepted: Vec<_> = strangers.filter(|name| filter.contains(name)).collect();
-    assert_eq!(accepted, lines(&real_data("dcso/domains.false-positives.txt").unwrap()));
+    assert_eq!(accepted, lines(&read_real("dcso/domains.false-positives.txt").unwrap()));
 }
 
 #[test]
@@ -81,14 +81,15 @@ fn parquet_filters_are_rebuilt_bit_for_bit() {
         ("bloom_filter.xxhash.bin", 0, "hello,parquet,bloom,filter"),
         ("data_index_bloom_encoding_stats.parquet", 192, in_column),
     ] {
-        let Some(file) = real_data(&format!("parquet/{name}")) else { return };
+        let Some(file) = read_real(&format!("parquet/{name}")) else { return };
         let mut filter = Parquet::with_size(1024).unwrap();
         keys.split(',').for_each(|key| filter.insert(key.as_bytes()));
         assert_eq!(filter.to_bytes(), file[offset..offset + 1040], "{name}");
+        assert_eq!(filter.bitset(), &file[offset + 16..offset + 1040], "{name}");
         let read = Parquet::from_bytes(&file[offset..]).unwrap();
         assert!(keys.split(',').all(|key| read.contains(key.as_bytes())) && !read.contains(b"absent"));
     }
-    let murmur = real_data("parquet/bloom_filter.bin").unwrap();
+    let murmur = read_real("parquet/bloom_filter.bin").unwrap();
     assert!(Parquet::from_bytes(&murmur).unwrap_err().to_string().contains("xxHash"));
 }
 

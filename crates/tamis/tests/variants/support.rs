@@ -1,8 +1,9 @@
 //! Seeds, statistics and the real data.
 
-use std::io::Write;
+#[path = "../shared/real_data.rs"]
+mod real_data;
+
 use std::ops::Range;
-use std::path::PathBuf;
 
 use tamis::Seed;
 use tamis::prelude::*;
@@ -49,12 +50,6 @@ pub(crate) fn assert_near(measured: f64, expected: f64, tolerance: f64) {
     assert!((measured / expected - 1.0).abs() <= tolerance, "measured {measured}, expected {expected}");
 }
 
-/// A file of the real data, or `None` with a notice if `TAMIS_TEST_DATA` is unset.
-pub(crate) fn real_data(path: &str) -> Option<Vec<u8>> {
-    let Some(folder) = std::env::var_os("TAMIS_TEST_DATA") else {
-        // Written directly, because the harness hides `eprintln!` of a test that passes.
-        let _ = writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so {path} is not tested");
-        return None;
-    };
-    Some(std::fs::read(PathBuf::from(folder).join(path)).unwrap())
+pub(crate) fn read_real(path: &str) -> Option<Vec<u8>> {
+    Some(std::fs::read(real_data::real_data(path)?).unwrap())
 }

@@ -1,7 +1,7 @@
 //! Reading payments from whatever users name: tables, or the blocks of either chain.
 
 use std::io::{Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bitcoin::Network;
@@ -12,6 +12,8 @@ use tamis_chain::btc::read::Blocks;
 use tamis_chain::eth::{Document, Documents};
 use tamis_chain::ledger::{Address, Block, Heights, Sorter, Table};
 use tamis_terminal::{input, output};
+
+use crate::btc::read::is_block_file;
 
 #[derive(Args)]
 pub(crate) struct Sources {
@@ -70,11 +72,6 @@ fn form_of(head: &[u8]) -> Form {
         _ if is_hex || is_magic || head.iter().take(HEADER_BYTES).any(|&byte| byte == 0) => Form::Bitcoin,
         _ => Form::Table,
     }
-}
-
-fn is_block_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with("blk") && name.ends_with(".dat")
 }
 
 impl Sources {

@@ -1,3 +1,6 @@
+#[path = "../../../../tamis/tests/shared/real_data.rs"]
+mod real_data;
+
 use std::collections::BTreeMap;
 
 use alloy_primitives::hex;
@@ -71,12 +74,9 @@ proptest! {
 
 #[test]
 fn the_standard_vectors_agree() {
-    let Some(data) = std::env::var_os("TAMIS_TEST_DATA") else {
-        return eprintln!("TAMIS_TEST_DATA is unset, so the trie's vectors were not read");
-    };
+    let Some(folder) = real_data::real_data("ethereum/trie") else { return };
     let read = |name: &str| -> BTreeMap<String, Value> {
-        let path = std::path::Path::new(&data).join("ethereum/trie").join(name);
-        serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+        serde_json::from_slice(&std::fs::read(folder.join(name)).unwrap()).unwrap()
     };
     let bytes =
         |text: &str| text.strip_prefix("0x").map_or(text.into(), |digits| hex::decode(digits).unwrap());

@@ -52,6 +52,17 @@ fn verify_links_the_obfuscated_files_of_a_node() {
 }
 
 #[test]
+fn of_a_folder_only_block_files_are_read_whether_compressed_or_not() {
+    let (folder, chain) = (Folder::new(Some("btc")), chain(3));
+    folder.write("blk00000.dat", records(&chain[..1]));
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(&records(&chain[1..])).unwrap();
+    folder.write("blk00001.dat.gz", packed.finish().unwrap());
+    folder.write("blk-notes.txt", "not a block");
+    assert_eq!(folder.run("verify . --json", 0).column("valid"), json!([true, true, true]));
+}
+
+#[test]
 fn a_wallet_gets_its_transactions_with_a_proof() {
     let folder = Folder::new(Some("btc"));
     let filter = folder.run("spv filter wallet.txt --tweak 1 --capacity 20", 0).output;

@@ -2,22 +2,15 @@
 
 #[cfg(feature = "command")]
 pub(crate) mod folder;
+#[path = "../../../../tamis/tests/shared/real_data.rs"]
+mod real_data;
 
-use std::io::{Read, Write};
-use std::path::PathBuf;
+pub(crate) use real_data::real_data;
 
-/// A path in the real data, or `None` with a notice if `TAMIS_TEST_DATA` is unset.
-pub(crate) fn real_path(name: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("TAMIS_TEST_DATA").map(|data| PathBuf::from(data).join(name));
-    if path.is_none() {
-        // The harness hides `eprintln!` of a test that passes.
-        let _ = writeln!(std::io::stderr(), "skipped: TAMIS_TEST_DATA is unset, so {name} is not tested");
-    }
-    path
-}
+use std::io::Read;
 
 pub(crate) fn real_bytes(name: &str) -> Option<Vec<u8>> {
-    let (stored, mut unpacked) = (std::fs::read(real_path(name)?).unwrap(), Vec::new());
+    let (stored, mut unpacked) = (std::fs::read(real_data(name)?).unwrap(), Vec::new());
     if !name.ends_with(".gz") {
         return Some(stored);
     }

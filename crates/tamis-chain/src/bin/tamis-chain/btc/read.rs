@@ -58,15 +58,17 @@ pub(crate) fn block_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     for path in input::or_standard_input(paths) {
         let before = files.len();
         for file in input::files_in(std::slice::from_ref(&path)) {
-            files.extend(Some(file?).filter(|file| *file == path || is_a_nodes(file)));
+            files.extend(Some(file?).filter(|file| *file == path || is_block_file(file)));
         }
         ensure!(files.len() > before, "{}: the folder has no blk*.dat; name the files", input::name(&path));
     }
     input::check_read_once(&files, false).map(|()| files)
 }
 
-fn is_a_nodes(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"blk"))
+/// Whether `path` is a node's `blk*.dat`, compressed or not.
+pub(crate) fn is_block_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with("blk") && name.split('.').nth(1) == Some("dat")
 }
 
 pub(super) fn pool(path: &Path) -> Result<Vec<Transaction>> {
@@ -86,14 +88,14 @@ pub(crate) fn for_each_block(
     progress: &ProgressBar,
     mut visit: impl FnMut(Block) -> Result<()>,
 ) -> Result<()> {
-    let key = if is_a_nodes(path) { xor_key(&path.with_file_name("xor.dat"))? } else { None };
+    let key = if is_block_file(path) { xor_key(&path.with_file_name("xor.dat"))? } else { None };
     // Obfuscated bytes may start like a byte-order mark.
     let stream =
         if key.is_some() { input::open_bytes(path, progress) } else { input::open_text(path, progress) };
     let stream = stream.with_context(|| input::name(path))?;
     for (index, block) in Blocks::with_xor_key(stream, key.unwrap_or_default()).enumerate() {
         let explain = |error| match error {
-            Error::Malformed(_) if is_a_nodes(path) && index == 0 => {
+            Error::Malformed(_) if is_block_file(path) && index == 0 => {
                 anyhow!("{error}; if the node obfuscates its blocks, its xor.dat must be beside the file")
             }
             error => error.into(),
