@@ -126,10 +126,11 @@ fn main() -> Result<()> {
     let lines = pieces("examples/proxy.log", "\n")?.into_iter();
     let spellings: [&[u8]; 2] =
         [b" a(at)b[.]co \\u0062.co/a/../a/b", b" [2001:db8::1]:53 http://%31.2.3.4/ \xc3\xa9.co"];
+    let saved_count = [vec![0], fs::read("crates/tamis-cli/tests/cli/samples/count.tamis")?].concat();
     for (target, seeds) in [
         ("bitcoin", [bitcoin()?, files("examples/chain/btc", "south.txt")].concat()),
         ("chunks", stored.iter().map(|file| [&[0; 35][..], file].concat()).collect()),
-        ("columns", pieces("fuzz/seeds/columns.txt", "\n\n")?),
+        ("columns", [pieces("fuzz/seeds/columns.txt", "\n\n")?, vec![saved_count]].concat()),
         ("container", stored),
         ("ethereum", ethereum()?),
         ("foreign", vec![Dcso::new(10, 0.01)?.to_bytes(), Parquet::new(10, 0.01)?.to_bytes()]),

@@ -1,4 +1,4 @@
-//! The command's own readers of tables: those of `count`, and of benign and popular URLs.
+//! The command's own readers of tables: those of `count` with its saved file, and of benign and popular URLs.
 #![no_main]
 #![expect(dead_code, unused_imports, reason = "the other commands use the rest of these files")]
 
@@ -10,7 +10,8 @@ mod size;
 mod visits;
 
 use clap::Parser;
-use tamis_terminal::{Status, input};
+use tamis_terminal::{Status, destination, input};
+use visits::Visits;
 
 /// Prints nothing.
 mod output {
@@ -23,7 +24,7 @@ mod output {
     pub(crate) struct Output;
 
     impl Output {
-        pub(crate) fn new() -> Self {
+        pub(crate) fn patient() -> Self {
             Self
         }
 
@@ -64,15 +65,22 @@ const FLAGS: [&str; 6] = [
 ];
 
 // A choice of flags, then the file.
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: fuzz::limit_tables(), |data: &[u8]| {
     let Some((&choice, text)) = data.split_first() else { return };
     let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().to_str().unwrap();
+    if tamis::file::Container::has_magic(text) {
+        std::fs::write(&file, fuzz::resealed(text)).unwrap();
+        _ = count::run(&Count::parse_from(["count", path, path]).arguments);
+        return;
+    }
     std::fs::write(&file, text).unwrap();
     let flags = FLAGS[usize::from(choice) % FLAGS.len()].split(' ');
-    let words = ["count", "-m", "256K", file.path().to_str().unwrap()].into_iter().chain(flags);
+    let words = ["count", "-m", "256K", path].into_iter().chain(flags);
     _ = count::run(&Count::parse_from(words).arguments);
 
-    if let Ok(read) = visits::Visits::read_popular(&[file.path().into()]) {
+    let paths = [file.path().into()];
+    for read in [Visits::read_popular(&paths), Visits::read_benign(&paths)].into_iter().flatten() {
         assert!(read.0.iter().all(|(_, visits)| visits.is_finite() && *visits >= 0.0));
     }
 });

@@ -10,7 +10,7 @@ static MATCHER: LazyLock<Matcher> =
     LazyLock::new(|| fuzz::matcher(include_str!("../../examples/threats.txt")));
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let (mut state, mut scanner) = (State::new(10, None, fuzz::SEED).unwrap(), MATCHER.scanner());
+    let (mut state, mut scanner) = (State::with_seed(10, None, fuzz::SEED).unwrap(), MATCHER.scanner());
     for raw in Mailbox::new(data).map(Result::unwrap) {
         let Ok(message) = Message::parse(&raw) else { continue };
         _ = (message.id(), message.subject(), message.sender(), message.time(), message.is_damaged());

@@ -4,7 +4,8 @@ use tamis_mail::{Mailbox, Message, State};
 
 #[test]
 fn mail_is_counted_and_searched() -> anyhow::Result<()> {
-    let (mut state, key) = (State::new(100, None, Seed::from_bytes([1; 16]))?, Key::new(Seed::random()));
+    let (mut state, key) =
+        (State::with_seed(100, None, Seed::from_bytes([1; 16]))?, Key::new(Seed::random()));
     let (mut index, mut most) = (Index::new(&key, 256, 1e-6)?, 0);
     for (raw, number) in Mailbox::new(&include_bytes!("../../../examples/mail/inbox.mbox")[..]).zip(1..) {
         let raw = raw?;

@@ -10,7 +10,7 @@
 //!
 //! let offer = "Our warehouse is closing and every garden bench must go before the end of the \
 //!     month, so reply today with your address and we will send one at a tenth of its price.";
-//! let mut state = State::new(1_000, None, Seed::random())?;
+//! let mut state = State::new(1_000, None)?;
 //! let mut copies = Vec::new();
 //! for name in ["Ada", "Ben", "Cy"] {
 //!     let raw = format!("Subject: Benches\n\nDear {name},\n\n{offer}\n");

@@ -21,7 +21,7 @@ pub(super) fn bulk(corpus: &Corpus, campaigns: &Campaigns, random: &mut StdRng) 
         let copies = (0..campaigns.texts.len()).flat_map(|campaign| [Some(campaign); COPIES]);
         let mut order: Vec<_> = copies.chain(corpus.ham.iter().map(|_| None)).collect();
         order.shuffle(random);
-        let mut state = State::new(CAPACITY, None, Seed::from_bytes(random.random()))?;
+        let mut state = State::with_seed(CAPACITY, None, Seed::from_bytes(random.random()))?;
         let (mut sent, mut ham) = (vec![0; campaigns.texts.len()], corpus.ham.iter().enumerate());
         let (mut early, mut caught, mut others) = (0, 0, Vec::new());
         for campaign in order {
@@ -73,7 +73,7 @@ fn explain(corpus: &Corpus, flagged: &[usize]) {
 
 /// Reports one copy of each campaign, then the first half of the real spam.
 pub(super) fn reported(corpus: &Corpus, campaigns: &Campaigns, random: &mut StdRng) -> Result<()> {
-    let mut state = State::new(CAPACITY, None, Seed::from_bytes(random.random()))?;
+    let mut state = State::with_seed(CAPACITY, None, Seed::from_bytes(random.random()))?;
     let flagged = |state: &State, mail: &[Vec<u8>]| {
         let count = mail.iter().filter(|raw| state.reported(&parse(raw)).is_some()).count();
         format!("{count} of {} ({:.2}%)", mail.len(), percent(count, mail.len()))

@@ -19,7 +19,7 @@ pub(super) fn compare(corpus: &Corpus, generated: &[Vec<u8>], model: &Model, see
     builder.read("generated", domains.as_bytes())?;
     let mut matcher = Matcher::new();
     matcher.add(builder.build()?);
-    let mut reports = State::new(CAPACITY, None, seed)?;
+    let mut reports = State::with_seed(CAPACITY, None, seed)?;
     corpus.spam.iter().step_by(2).for_each(|raw| _ = reports.report(&parse(raw)));
 
     let mut ratios = Vec::new();

@@ -40,7 +40,9 @@ pub(crate) enum Indicator {
 impl Indicator {
     /// Reads `text` as exactly one indicator, in any spelling.
     pub(crate) fn parse(text: &[u8]) -> Option<Self> {
-        let spelt = text.trim_ascii();
+        // Text copied from a page comes with blanks of its own, some of which have no width.
+        let spelt =
+            text.trim_with(|letter| letter.is_whitespace() || matches!(letter, '\u{200b}' | '\u{feff}'));
         if spelt.len() > LONGEST_SPELLING {
             return None;
         }

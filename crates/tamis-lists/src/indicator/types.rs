@@ -1,5 +1,7 @@
 use std::fmt;
 
+use super::{Indicator, url};
+
 /// The sorts of indicator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -37,6 +39,12 @@ impl IndicatorType {
         Self::Sha256,
         Self::Email,
     ];
+
+    /// What `text` is, if [`Matcher::check`](crate::Matcher::check) can read it as one indicator.
+    pub fn of(text: &[u8]) -> Option<Self> {
+        let as_browser = || Indicator::parse(&url::as_browser(text)?);
+        Indicator::parse(text).or_else(as_browser).map(|indicator| indicator.indicator_type())
+    }
 
     /// The name used in reports and JSON.
     pub fn name(self) -> &'static str {

@@ -11,9 +11,9 @@ const TYPED: &str = "addr address c2 cidr cnc domain domains email fqdn hash has
     ips ipv4 ipv6 mail md5 netblock network prefix range sha1 sha256 subnet url urls";
 /// It says something about the indicator, and is never listed unless it is chosen.
 const MENTIONS: &str = "abuse advisory analysis article author blog comment comments contact desc description \
-    detail details feed filename homepage imphash meta mx nameserver note notes ns permalink provider \
-    publisher ref reference references refs registrant registrar report reporter sandbox screenshot \
-    submitter tags vendor virustotal vt whois";
+    detail details docs documentation error feed filename help homepage imphash meta mx nameserver note \
+    notes ns permalink provider publisher ref reference references refs registrant registrar report reporter \
+    sandbox screenshot submitter tags vendor virustotal vt whois";
 /// It is a mention beside a better column, and listed where there is none.
 const VAGUE: &str = "info link links website";
 /// As `VAGUE`, but only alone: `malware_url` is an indicator.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use bstr::ByteSlice;
+
 use super::prose::Prose;
 use super::resolvers::Hosts;
 use super::{
@@ -23,7 +25,9 @@ pub(super) fn read(text: &[u8], entries: &mut Entries<'_>) -> &'static str {
     let (hosts, mut prose) = (Hosts::survey(text), Prose::survey(text));
     let (adblock, mut lines_by_format) = (adblock::Context::survey(text), BTreeMap::new());
     for (number, line) in numbered_lines(text) {
-        let line = line.trim_ascii();
+        // Pages keep columns apart with no-break spaces. In a URL's path one may be meant.
+        let spaced = (!line.is_ascii() && !line.contains(&b'/')).then(|| line.replace("\u{a0}", " "));
+        let line = spaced.as_deref().unwrap_or(line).trim_ascii();
         if line.is_empty() || is_comment(line) {
             continue;
         }

@@ -56,7 +56,10 @@ pub(super) fn read(line: &[u8]) -> Option<Vec<Indicator>> {
     match others {
         Some(others) if others.iter().all(is_alike) => Some([first].into_iter().chain(others).collect()),
         _ if matches!(first, Indicator::Url(_)) && ends_as_path(line) => Some(vec![Indicator::parse(line)?]),
-        _ => Some(vec![first]),
+        Some(others) => {
+            Some([first.clone()].into_iter().chain(others.into_iter().filter(is_alike)).collect())
+        }
+        None => Some(vec![first]),
     }
 }
 

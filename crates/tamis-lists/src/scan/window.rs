@@ -9,6 +9,7 @@ const SIZE: usize = 16 << 10;
 const HISTORY: usize = 128;
 const BYTES: usize = HISTORY + SIZE;
 const WORDS: usize = SIZE / 64;
+const _: () = assert!(WORDS <= 256, "a word's index is kept in a byte");
 
 /// One bit for each byte of the window and its history.
 pub(super) struct Bits([u8; BYTES / 8 + 8]);

@@ -50,6 +50,18 @@ fn line_endings_and_marks_change_nothing() {
 }
 
 #[test]
+fn blanks_copied_from_a_page_change_nothing() {
+    assert_reads("a.example\u{a0}\n\u{200b}b.example\u{2003}\n", "plain", &["a.example", "b.example"]);
+    assert_reads("0.0.0.0\u{a0}a.example\n", "hosts", &["a.example"]);
+    assert_reads("id,url\n1,http://a.example/b\u{a0}\n", "csv", &["a.example/b"]);
+}
+
+#[test]
+fn an_indicator_of_another_type_costs_a_line_only_that_one() {
+    assert_reads("a.example b.example 203.0.113.9\n", "plain", &["a.example", "b.example"]);
+}
+
+#[test]
 fn a_byte_order_mark_is_not_a_bad_entry() {
     assert_eq!(assert_reads("\u{feff}0.0.0.0 bad.example\n", "hosts", &["bad.example"]).source.skipped, 0);
 }

@@ -3,7 +3,7 @@
 
 use tamis::{Digest, Hasher};
 
-use crate::support::{SEED, matcher};
+use crate::support::{SEED, WINDOW, matcher};
 
 const BYTES: usize = 5 << 12;
 
@@ -19,7 +19,7 @@ fn nothing_is_read_past_the_end() {
     for token in tokens {
         let mut pages = Box::new(Pages([b' '; BYTES]));
         pages.0[BYTES - token.len()..].copy_from_slice(token.as_bytes());
-        let lengths = (0..300).chain(16310..16450);
+        let lengths = (0..300).chain(WINDOW - 74..WINDOW + 66);
         let tails: Vec<_> = lengths.map(|length| &pages.0[BYTES - length..]).collect();
         for tail in &tails {
             let has_hit = scanner.hits(tail).any(|hit| hit.end == tail.len());

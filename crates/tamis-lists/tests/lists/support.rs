@@ -10,6 +10,9 @@ use tamis_lists::{Builder, List, Matcher, Report};
 
 pub(crate) const SEED: Seed = Seed::from_bytes(*b"seed for a test.");
 
+/// The bytes that the scanner sifts at a time.
+pub(crate) const WINDOW: usize = 16 << 10;
+
 pub(crate) fn compile(text: impl AsRef<[u8]>) -> (Report, List) {
     let mut builder = Builder::with_seed(SEED);
     let report = builder.read("list", text.as_ref()).unwrap();

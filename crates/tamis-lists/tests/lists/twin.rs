@@ -8,7 +8,7 @@ use tamis_lists::Matcher;
 
 use crate::compact;
 use crate::slow::{list_text, pieces, slow_hits};
-use crate::support::{compile, matcher};
+use crate::support::{WINDOW, compile, matcher};
 
 fn lists() -> Matcher {
     matcher(list_text())
@@ -68,7 +68,7 @@ fn config() -> Config {
 #[test]
 fn agrees_with_the_slow_twin() {
     let matcher = lists();
-    proptest!(config(), |(text in text_of(&[]), padding in 16292..16392usize)| {
+    proptest!(config(), |(text in text_of(&[]), padding in WINDOW - 92..WINDOW + 8)| {
         let padded = "\n".repeat(padding) + &text;
         let hits: BTreeSet<_> = matcher.scanner().hits(padded.as_bytes()).map(|hit| (hit.end - padding, hit.indicator)).collect();
         prop_assert_eq!(hits, slow_hits(&text));
@@ -78,7 +78,7 @@ fn agrees_with_the_slow_twin() {
 #[test]
 fn a_line_has_the_same_hits_wherever_it_stands() {
     let matcher = lists();
-    proptest!(config(), |(text in wild_text(), padding in 8000..8200usize)| {
+    proptest!(config(), |(text in wild_text(), padding in WINDOW - 192..WINDOW + 8)| {
         let padded = "\n".repeat(padding) + &text;
         let mut scanner = matcher.scanner();
         let (mut hits, mut lines, mut start) = (Vec::new(), Vec::new(), padding);

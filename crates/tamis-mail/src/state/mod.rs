@@ -42,7 +42,12 @@ impl State {
 
     /// An empty state that remembers at least `capacity` different messages and a tenth as many
     /// reports. With a `period`, a count lasts from one to two of them.
-    pub fn new(capacity: u64, period: Option<Duration>, seed: Seed) -> Result<Self> {
+    pub fn new(capacity: u64, period: Option<Duration>) -> Result<Self> {
+        Self::with_seed(capacity, period, Seed::random())
+    }
+
+    /// As [`Self::new`], with a given seed.
+    pub fn with_seed(capacity: u64, period: Option<Duration>, seed: Seed) -> Result<Self> {
         require(CAPACITIES.contains(&capacity), "a capacity is from 10 to 100,000,000 messages")?;
         require(period.is_none_or(|period| period.as_secs() > 0), "a period is at least a second")?;
         let (hasher, period) = (Hasher::new(seed), period.map_or(0, |period| period.as_secs()));

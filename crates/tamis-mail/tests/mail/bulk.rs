@@ -72,7 +72,7 @@ fn text_without_spaces_is_counted() {
 
 #[test]
 fn unrelated_mail_is_not_counted_even_past_the_capacity() {
-    let (mut writer, mut state) = (Writer::new(), State::new(500, None, SEED).unwrap());
+    let (mut writer, mut state) = (Writer::new(), State::with_seed(500, None, SEED).unwrap());
     assert!((0..3000).all(|number| count(&mut state, &writer.text(20 + number % 200)) <= 2));
 }
 
@@ -107,7 +107,7 @@ fn a_campaign_is_counted_though_it_has_rules_in_it() {
 #[test]
 fn counts_last_one_period_and_not_two() {
     let (text, mut state) =
-        (Writer::new().text(50), State::new(100, Some(Duration::from_secs(100)), SEED).unwrap());
+        (Writer::new().text(50), State::with_seed(100, Some(Duration::from_secs(100)), SEED).unwrap());
     let counts = [1000, 1099, 5, 1100, 1200, 1400].map(|time| {
         state.advance(time);
         count(&mut state, &text)
@@ -129,15 +129,15 @@ fn sites_that_share_a_seed_add_their_counts() {
     (0..4).for_each(|_| _ = count(&mut south, &text));
     north.merge(&south).unwrap();
     assert_eq!(count(&mut north, &text), 8);
-    let stranger = State::new(2000, None, Seed::from_bytes([8; 16])).unwrap();
+    let stranger = State::with_seed(2000, None, Seed::from_bytes([8; 16])).unwrap();
     assert!(matches!(north.merge(&stranger), Err(Error::SeedMismatch)));
-    assert!(matches!(north.merge(&State::new(10, None, SEED).unwrap()), Err(Error::ShapeMismatch)));
+    assert!(matches!(north.merge(&State::with_seed(10, None, SEED).unwrap()), Err(Error::ShapeMismatch)));
 }
 
 #[test]
 fn a_merge_does_not_revive_expired_counts() {
     let (text, mut old) =
-        (Writer::new().text(50), State::new(100, Some(Duration::from_secs(100)), SEED).unwrap());
+        (Writer::new().text(50), State::with_seed(100, Some(Duration::from_secs(100)), SEED).unwrap());
     let mut new = old.empty_like();
     old.advance(1000);
     count(&mut old, &text);

@@ -54,7 +54,7 @@ fn a_short_message_is_known_by_its_words_and_attachments() {
 
 #[test]
 fn old_reports_give_way_unless_they_are_made_again() {
-    let (mut writer, mut state) = (Writer::new(), State::new(100, None, SEED).unwrap());
+    let (mut writer, mut state) = (Writer::new(), State::with_seed(100, None, SEED).unwrap());
     let texts: Vec<_> = (0..25).map(|_| writer.text(50)).collect();
     for (number, text) in texts.iter().enumerate() {
         report(&mut state, text);

@@ -18,7 +18,7 @@ const TEXT: &str = "Dear Ada,\n\nOur warehouse in Zürich is closing, and extrao
 
 #[test]
 fn a_state_keeps_its_layout() {
-    let (raw, mut state) = (plain(TEXT), State::new(10, Some(Duration::from_secs(60)), SEED).unwrap());
+    let (raw, mut state) = (plain(TEXT), State::with_seed(10, Some(Duration::from_secs(60)), SEED).unwrap());
     for time in [1000, 1060] {
         state.advance(time);
         state.count(&parse(&raw)).unwrap();

@@ -35,7 +35,7 @@ pub(crate) fn parse(raw: &(impl AsRef<[u8]> + ?Sized)) -> Message<'_> {
 }
 
 pub(crate) fn state() -> State {
-    State::new(2000, None, SEED).unwrap()
+    State::with_seed(2000, None, SEED).unwrap()
 }
 
 pub(crate) fn count(state: &mut State, body: &str) -> u64 {
