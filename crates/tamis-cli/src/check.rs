@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{HumanCount, ProgressBar};
 use serde::Serialize;
+use tamis_lists::IndicatorType;
 
 use crate::hit::{JsonHit, json_text};
 use crate::lists::ListArguments;
-use crate::output::{self, Output};
+use crate::output::{self, Output, printable};
 use crate::{Status, input};
 
 /// Print the indicators that are listed
@@ -50,6 +51,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let (matcher, _) = arguments.lists.open(from_standard_input)?;
     let (mut output, mut checked, mut listed) = (Output::new(), 0, 0);
     let mut check = |indicators: &[&[u8]]| {
+        if from_standard_input && checked == 0 {
+            examine_first_lines(indicators)?;
+        }
         checked += indicators.len() as u64;
         if arguments.json {
             for (indicator, hits) in indicators.iter().zip(matcher.check_batch(indicators)) {
@@ -73,6 +77,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     if from_standard_input {
         input::for_each_batch_of_lines(Path::new("-"), &ProgressBar::hidden(), check)?;
     } else {
+        arguments.indicators.iter().for_each(examine_argument);
         check(
             &arguments.indicators.iter().map(|indicator| indicator.as_encoded_bytes()).collect::<Vec<_>>(),
         )?;
@@ -86,4 +91,35 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
         arguments.lists.note_confirmations(&matcher);
     }
     Ok(arguments.lists.status(listed > 0))
+}
+
+/// A table or a log would otherwise pass, in silence, for indicators that are not listed.
+fn examine_first_lines(lines: &[&[u8]]) -> Result<()> {
+    if let [only] = lines {
+        input::refuse_bare_returns(only).context("(standard input)")?;
+    }
+    if let Some(first) = lines.iter().find(|line| !line.trim_ascii().is_empty())
+        && lines.iter().all(|line| IndicatorType::of(line).is_none())
+    {
+        warn_of_other_text(first);
+    }
+    Ok(())
+}
+
+fn examine_argument(argument: &OsString) {
+    if Path::new(argument).is_file() {
+        output::warn(format_args!(
+            "{0} is checked as it is spelt; for the file's lines, use < {0}",
+            argument.display()
+        ));
+    } else if IndicatorType::of(argument.as_encoded_bytes()).is_none() {
+        warn_of_other_text(argument.as_encoded_bytes());
+    }
+}
+
+fn warn_of_other_text(text: &[u8]) {
+    output::warn(format_args!(
+        "not an indicator: {:.80}; `tamis scan` finds them among other text",
+        printable(text)
+    ));
 }

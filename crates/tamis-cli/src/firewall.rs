@@ -66,8 +66,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     if let Some(path) = arguments.write.as_deref().filter(|_| !to_standard_output) {
         input::check_is_not_among(path, &inputs)?;
     }
-    let report: Box<dyn Write> =
-        if to_standard_output { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
+    let report: Box<dyn Write> = match (to_standard_output, arguments.verdicts && arguments.write.is_none()) {
+        (true, _) => Box::new(io::stderr()),
+        // The verdicts are all that is wanted, and may have no end.
+        (false, true) => Box::new(io::stdout()),
+        (false, false) => Box::new(output::Output::patient()),
+    };
     let judge = |passed: Option<&mut dyn Write>| {
         let (passed_packets, report) = (passed.map(Writer::new), BufWriter::new(report));
         Run { arguments, firewall, changes, has_paused: false, passed_packets, report, passed: 0, dropped: 0 }
@@ -178,7 +182,16 @@ impl<W: Write> Run<'_, W> {
     }
 
     fn through(mut self, captures: &[PathBuf]) -> Result<Outcome> {
-        let is_all_read = captures::read_until_signal(captures, &output::progress(captures), &mut self)?;
+        match self.judge_all(captures) {
+            Err(error) if error.downcast_ref().is_some_and(output::is_closed_pipe) => {
+                Ok(Outcome { status: (self.dropped == 0).into(), has_results: false })
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn judge_all(&mut self, captures: &[PathBuf]) -> Result<Outcome> {
+        let is_all_read = captures::read_until_signal(captures, &output::progress(captures), self)?;
         let has_results = is_all_read || self.passed + self.dropped > 0;
         let writer = self.passed_packets.take().filter(|_| has_results);
         writer.map(Writer::finish).transpose().map_err(writing_fault)?;

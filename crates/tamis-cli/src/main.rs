@@ -27,7 +27,7 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use tamis_terminal::{Manual, Status, input, output};
+use tamis_terminal::{Manual, Status, destination, input, output};
 
 /// Filters and sketches for defenders
 ///

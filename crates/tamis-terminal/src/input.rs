@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
+use same_file::Handle;
 use walkdir::{DirEntry, WalkDir};
 
 /// The longest line that any command takes.
@@ -36,7 +37,10 @@ pub fn files_in(paths: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf>> {
         let files = entries.into_iter().flatten().filter_map(|entry| match entry {
             Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
             // A link to a folder above leads to nothing that is not being read.
-            Err(error) => error.loop_ancestor().is_none().then(|| Err(anyhow!("{error}"))),
+            Err(error) => error.loop_ancestor().is_none().then(|| {
+                let path = error.path().map(name).unwrap_or_default();
+                Err(anyhow!("{path}: {}", error.io_error().expect("any other error is the system's")))
+            }),
         });
         files.chain((!is_folder).then(|| Ok(path.clone())))
     })
@@ -53,8 +57,9 @@ pub fn check_read_once(paths: &[PathBuf], input_is_standard: bool) -> Result<()>
 /// Fails if writing `output` would destroy one of `inputs`.
 pub fn check_is_not_among(output: &Path, inputs: &[PathBuf]) -> Result<()> {
     let is_output = |path: PathBuf| match is_standard_input(&path) {
-        true => same_file::Handle::stdin()
-            .is_ok_and(|input| same_file::Handle::from_path(output).is_ok_and(|output| input == output)),
+        true => {
+            Handle::stdin().is_ok_and(|input| Handle::from_path(output).is_ok_and(|output| input == output))
+        }
         false => path.is_file() && same_file::is_same_file(path, output).unwrap_or(false),
     };
     anyhow::ensure!(
@@ -72,14 +77,35 @@ pub fn name(path: &Path) -> String {
 
 /// The decompressed bytes of `path`. `progress` advances by the bytes as they are stored.
 pub fn open_bytes(path: &Path, progress: &ProgressBar) -> io::Result<Stream> {
-    let stored: Stream =
-        if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    decompress(progress.wrap_read(stored))
+    if is_standard_input(path) {
+        if output_file().is_some_and(|output| Handle::stdin().is_ok_and(|input| input == output)) {
+            return Err(io::Error::other("not read, since it is also the output"));
+        }
+        return decompress(progress.wrap_read(io::stdin()));
+    }
+    let file = File::open(path)?;
+    let length = length_to_read(&file)?;
+    decompress(progress.wrap_read(file.take(length)))
+}
+
+/// Standard output, if it is a file.
+pub fn output_file() -> Option<Handle> {
+    Handle::stdout().ok().filter(|output| output.as_file().metadata().is_ok_and(|file| file.is_file()))
+}
+
+/// What `file` holds now, since one to which `tee` adds our own output would never end.
+pub fn length_to_read(file: &File) -> io::Result<u64> {
+    let facts = file.metadata()?;
+    // The kernel's own files claim to be empty.
+    Ok(if facts.is_file() && facts.len() > 0 { facts.len() } else { u64::MAX })
 }
 
 /// The bytes that `stored` holds, compressed or not.
 pub fn decompress(stored: impl Read + Send + 'static) -> io::Result<Stream> {
-    use infer::archive::{is_7z, is_bz2, is_gz, is_lz4, is_rar, is_xz, is_z, is_zip, is_zst};
+    use infer::archive::{is_7z, is_bz2, is_gz, is_lz4, is_rar, is_tar, is_xz, is_z, is_zip, is_zst};
+    let is_lzma = |head: &[u8]| head.starts_with(b"\x5d\0\0");
+    // A log, too, may have the word `ustar` there.
+    let is_tar = |head: &[u8]| is_tar(head) && head[..257].contains(&0);
     let mut stream: Stream = Box::new(stored);
     for _ in 0..MOST_COMPRESSIONS {
         let head = first_bytes(&mut stream)?;
@@ -89,7 +115,12 @@ pub fn decompress(stored: impl Read + Send + 'static) -> io::Result<Stream> {
             head if is_zst(head) => Box::new(zstd::Decoder::new(whole)?),
             head if is_bz2(head) => Box::new(bzip2::read::MultiBzDecoder::new(whole)),
             head if is_xz(head) => Box::new(liblzma::read::XzDecoder::new_multi_decoder(whole)),
-            head if [is_zip, is_7z, is_rar, is_lz4, is_z].iter().any(|is_archive| is_archive(head)) => break,
+            head if [is_zip, is_7z, is_rar, is_tar, is_lz4, is_lzma, is_z]
+                .iter()
+                .any(|is_archive| is_archive(head)) =>
+            {
+                break;
+            }
             _ => return Ok(Box::new(whole)),
         };
     }
@@ -138,8 +169,11 @@ pub fn for_each_batch_of_lines(
     mut visit: impl FnMut(&[&[u8]]) -> Result<()>,
 ) -> Result<()> {
     let mut reader = Chunks::new(open_text(path, progress).with_context(|| name(path))?);
-    let mut buffer = Vec::new();
+    let (mut buffer, mut is_first) = (Vec::new(), true);
     while let Some(chunk) = reader.next(&mut buffer).with_context(|| name(path))? {
+        if std::mem::take(&mut is_first) {
+            refuse_wide_text(chunk).with_context(|| name(path))?;
+        }
         visit(&lines(chunk).collect::<Vec<_>>())?;
     }
     Ok(())
@@ -222,5 +256,16 @@ impl Chunks {
 pub fn refuse_bare_returns(start: &[u8]) -> Result<()> {
     let has_bare_returns = !start.contains(&b'\n') && start.trim_ascii().contains(&b'\r');
     ensure!(!has_bare_returns, "its lines end in CR alone; convert them with `tr '\\r' '\\n'`");
+    Ok(())
+}
+
+/// Text in which every other byte is NUL would otherwise pass for clean.
+pub fn refuse_wide_text(start: &[u8]) -> Result<()> {
+    let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let is_wide = |pair: &[u8]| matches!(*pair, [0, byte] | [byte, 0] if is_text(byte));
+    ensure!(
+        !start.get(..20).is_some_and(|start| start.windows(2).all(is_wide)),
+        "UTF-16 without a byte-order mark, and UTF-32, are not read; convert it with iconv"
+    );
     Ok(())
 }

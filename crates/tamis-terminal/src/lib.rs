@@ -3,6 +3,7 @@
 //! This crate is a part of those commands, which depend on its exact version. It has no stable API.
 #![allow(missing_docs)]
 
+pub mod destination;
 pub mod input;
 mod manual;
 pub mod output;

@@ -10,10 +10,14 @@ use serde::Serialize;
 
 use crate::Status;
 
+type Buffered = BufWriter<StdoutLock<'static>>;
+
 /// Buffered standard output. Flush it before the command ends, so that errors are seen.
 pub struct Output {
-    writer: BufWriter<StdoutLock<'static>>,
+    writer: Buffered,
     is_terminal: bool,
+    is_patient: bool,
+    is_unread: bool,
 }
 
 impl Default for Output {
@@ -27,31 +31,57 @@ impl Output {
         Self {
             writer: BufWriter::with_capacity(64 << 10, io::stdout().lock()),
             is_terminal: io::stdout().is_terminal(),
+            is_patient: false,
+            is_unread: false,
         }
+    }
+
+    /// For a command whose exit status or file is still wanted when the reader has left: a closed
+    /// pipe is no error, and what is written to it is dropped.
+    pub fn patient() -> Self {
+        Self { is_patient: true, ..Self::new() }
+    }
+
+    /// Whether the reader of a [patient](Self::patient) output has left.
+    pub fn is_unread(&self) -> bool {
+        self.is_unread
+    }
+
+    fn attempt(&mut self, write: impl FnOnce(&mut Buffered) -> io::Result<()>) -> io::Result<()> {
+        if self.is_unread {
+            return Ok(());
+        }
+        let written = write(&mut self.writer);
+        self.is_unread = self.is_patient && written.as_ref().is_err_and(is_closed_pipe);
+        if self.is_unread { Ok(()) } else { written }
     }
 
     /// Writes a line that came from the input: as it is, or escaped if a terminal would obey it.
     pub fn input_line(&mut self, line: &[u8]) -> io::Result<()> {
         let line = if self.is_terminal { escape_controls(line) } else { line.into() };
-        self.writer.write_all(&line)?;
-        self.writer.write_all(b"\n")
+        self.write_all(&line)?;
+        self.write_all(b"\n")
     }
 
     /// Writes one line of JSON Lines.
     pub fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
-        serde_json::to_writer(&mut self.writer, value)?;
-        self.writer.write_all(b"\n")
+        serde_json::to_writer(&mut *self, value)?;
+        self.write_all(b"\n")
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        self.attempt(|writer| writer.write_all(bytes)).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.attempt(|writer| writer.flush())
     }
+}
+
+pub fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
 }
 
 /// `text` with every control character but the tab, and every stray byte, spelt out.
@@ -92,7 +122,7 @@ pub fn warn(message: impl Display) {
 
 /// Reports `error`, unless it only says that the reader of our output has left.
 pub fn fail(error: &anyhow::Error) -> Status {
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if error.downcast_ref::<io::Error>().is_some_and(is_closed_pipe) {
         return Status::Yes;
     }
     note(format_args!("tamis: {error:#}"));

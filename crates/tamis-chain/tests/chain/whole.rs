@@ -33,10 +33,13 @@ fn a_full_disk_or_a_kill_leaves_the_old_file() {
 }
 
 #[test]
-fn a_closed_pipe_ends_every_command_quietly() {
+fn a_closed_pipe_adds_no_error_and_changes_no_status_or_file() {
     let commands = [
         "tamis-chain btc verify chain/btc/block.hex",
         "tamis-chain eth verify chain/eth/block.json",
+        "sed '1s/^../ff/' chain/btc/block.hex | sed 's/..$/ff/' | tamis-chain btc verify",
+        "tamis-chain eth verify chain/eth/block.json --hash $(printf '0x%064d' 0)",
+        "tamis-chain btc peers --pool chain/btc/pool.txt chain/btc/north.txt -o out",
         "tamis-chain eth logs chain/eth/receipts.json",
         "tamis-chain query index",
         "tamis-chain anomalies chain/transactions.csv",

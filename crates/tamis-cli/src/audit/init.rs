@@ -4,14 +4,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use indicatif::HumanCount;
 use tamis::file::Stored;
 use tamis_audit::{Plan, PlanBuilder, share_for_confidence};
 
 use super::{parse_share, parse_time};
 use crate::output::{self, Output, printable};
-use crate::{Status, input};
+use crate::{Status, destination, input};
 
 /// Below this, canaries repeat the same few values.
 const FEWEST_SAMPLES: usize = 100;
@@ -65,6 +65,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    destination::check_replaceable(&arguments.output, "a plan", |path| Plan::load(path).is_ok())?;
     let sized = arguments.confidence.map(|confidence| share_for_confidence(confidence, arguments.dropped));
     let mut builder = PlanBuilder::new(&arguments.clear)?
         .with_share(sized.unwrap_or(Ok(arguments.share))?)?
@@ -101,10 +102,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 
 /// What an older plan sealed cannot be opened without it, so that is kept.
 fn save(plan: &Plan, path: &Path) -> Result<()> {
-    if path.metadata().is_ok_and(|file| file.len() > 0) {
-        let (old, kept) = (Plan::load(path), path.with_added_extension("old"));
-        ensure!(old.is_ok(), "it exists and is not a plan, so it is left alone; choose another name");
-        old?.save(&kept)?;
+    if !destination::is_vacant(path) {
+        let kept = path.with_added_extension("old");
+        Plan::load(path)?.save(&kept)?;
         output::warn(format_args!("the plan that was there is now {}", kept.display()));
     }
     Ok(plan.save(path)?)

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use tamis_audit::{Event, Settings, Verifier, Window};
 
 use super::alarms::Alarms;
@@ -102,11 +102,7 @@ impl Arguments {
 
     fn open_alarms(&self) -> Result<Option<Alarms>> {
         let Some(path) = &self.alarms else { return Ok(None) };
-        let is_input = |input| same_file::is_same_file(input, path).unwrap_or(false);
-        ensure!(
-            !is_input(&self.plan) && !is_input(&self.results),
-            "--alarms names an input, which it would destroy"
-        );
+        input::check_is_not_among(path, &[self.plan.clone(), self.results.clone()])?;
         Ok(Some(Alarms::open(path).with_context(|| format!("cannot write {}", path.display()))?))
     }
 }
@@ -121,7 +117,9 @@ struct Destination {
 impl Destination {
     fn take(&mut self, event: Event<'_>) {
         let written = match (event, &mut self.alarms) {
-            (Event::Output(line), _) => self.records.input_line(line),
+            (Event::Output(line), alarms) => {
+                alarms.iter_mut().try_for_each(Alarms::begin).and_then(|()| self.records.input_line(line))
+            }
             (Event::Alarm(alarm), Some(file)) => file.write(&alarm),
             (Event::Alarm(alarm), None) => return output::note(format_args!("tamis: alarm: {alarm}")),
             _ => return,
@@ -140,7 +138,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let plan = super::open(&arguments.plan)?;
     let mut verifier = Verifier::new(&plan, &arguments.settings()?)?;
     let mut destination =
-        Destination { records: Output::new(), alarms: arguments.open_alarms()?, status: Ok(()) };
+        Destination { records: Output::patient(), alarms: arguments.open_alarms()?, status: Ok(()) };
     let feed = Feed::new(arguments.results.clone());
     loop {
         // Only waiting counts: a slow reader of our own output is not the engine's fault.
@@ -149,20 +147,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         let (take, now) = (&mut |event: Event<'_>| destination.take(event), SystemTime::now());
         verifier.wait(waiting.elapsed().min(TICK), take);
         input::lines(&lines).try_for_each(|line| verifier.receive(line, now, take))?;
-        destination.alarms.iter_mut().filter(|_| !lines.is_empty()).try_for_each(Alarms::begin)?;
-        match destination.flush() {
-            // A closed pipe ends the run quietly, but must not hide what was found.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && verifier.alarms() > 0 => {
-                return Ok(Status::No);
-            }
-            flushed => flushed?,
+        destination.flush()?;
+        // The stream may never end, so the status is that of the results so far.
+        if destination.records.is_unread() {
+            return Ok((verifier.alarms() == 0).into());
         }
     }
     let summary = verifier.finish(&mut |event| destination.take(event))?;
     destination.alarms.iter_mut().try_for_each(Alarms::begin)?;
-    destination
-        .flush()
-        .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+    destination.flush()?;
     summary.to_string().lines().for_each(|line| output::note(format_args!("tamis: {line}")));
     Ok(summary.is_intact().into())
 }

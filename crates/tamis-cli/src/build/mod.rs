@@ -3,18 +3,18 @@
 mod compact;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{HumanBytes, HumanCount};
 use serde_json::json;
 use tamis::file::Container;
 use tamis::prelude::*;
-use tamis_lists::{CompactList, Counts, Report, Source};
+use tamis_lists::{CompactList, Counts, List, Report, Source};
 
 use crate::lists::{self, Opened, Opener};
 use crate::output::{self, Output, printable};
-use crate::{Status, input, trust};
+use crate::{Status, destination, input, trust};
 
 /// Compile lists into one .tamis file that opens at once
 #[derive(clap::Args)]
@@ -44,25 +44,19 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
+    destination::check_replaceable(&arguments.output, "a compiled list", is_compiled_list)?;
     let is_output =
         |path: &PathBuf| path.is_file() && same_file::is_same_file(path, &arguments.output).unwrap_or(false);
     let mut paths = lists::files_in(&arguments.lists).collect::<Result<Vec<_>>>()?;
     // The last build's output, found in a folder, would keep withdrawn entries for ever.
-    paths.retain(|path| !is_output(path) || arguments.lists.contains(path) || Container::open(path).is_err());
+    paths.retain(|path| !is_output(path) || arguments.lists.contains(path));
     ensure!(!paths.is_empty(), "{}: the folder holds no list", input::name(&arguments.lists[0]));
 
     let (mut builder, progress) = (arguments.opener.builder(), output::progress(&paths));
     let (mut reports, mut compiled_sources) = (Vec::new(), Vec::new());
     for path in &paths {
         match arguments.opener.open(path, &mut builder, &progress)? {
-            Opened::Read(report) => {
-                ensure!(
-                    !is_output(path),
-                    "{}: writing there would destroy this list; choose another -o",
-                    input::name(path)
-                );
-                reports.push(report);
-            }
+            Opened::Read(report) => reports.push(report),
             Opened::Compiled(held) => {
                 let list = held.into_exact("its entries cannot be read back")?;
                 builder.add_list(&list)?;
@@ -113,6 +107,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     }
     output.flush()?;
     Ok(Status::Yes)
+}
+
+/// A damaged one counts, since building it again is the remedy.
+fn is_compiled_list(path: &Path) -> bool {
+    match Container::open(path) {
+        Ok(file) => [List::KIND, CompactList::KIND].contains(&file.kind()),
+        Err(error) => matches!(error, tamis::Error::Cut { .. } | tamis::Error::Damaged(_)),
+    }
 }
 
 fn report_as_json(source: &Source, report: Option<&Report>) -> serde_json::Value {

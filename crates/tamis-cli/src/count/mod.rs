@@ -15,14 +15,14 @@ pub(crate) use describe::describe;
 use std::io::{Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use tamis::Seed;
 use tamis::file::Container;
 use tamis::prelude::*;
 
 use crate::output::{self, Output};
-use crate::{Status, input, size};
+use crate::{Status, destination, input, size};
 use layout::Hints;
 use report::Report;
 use rows::{Fields, Rows};
@@ -105,7 +105,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let fields =
         Fields::new([&arguments.field, &arguments.weight, &arguments.partners, &arguments.quantiles])?;
     if let Some(save) = &arguments.save {
-        refuse_to_overwrite_text(save)?;
+        destination::check_replaceable(save, "a saved count", |path| {
+            matches!(open_again(path), Some(Source::Saved(_)))
+        })?;
     }
     let mut shape = shape_in_advance(arguments, &paths)?;
     let progress = output::progress(&paths);
@@ -149,7 +151,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let saved =
         arguments.save.iter().try_for_each(|path| whole.save(path).with_context(|| input::name(path)));
     let report = Report::new(&whole, arguments.top, overlap);
-    let mut output = Output::new();
+    let mut output = Output::patient();
     let printed = if arguments.json { output.json(&report) } else { report.print(&mut output, &paths) };
     saved?;
     printed.and_then(|()| output.flush())?;
@@ -181,14 +183,6 @@ fn shape_in_advance(arguments: &Arguments, paths: &[PathBuf]) -> Result<Option<S
 /// Opens `path` only if that does not use it up, as it would a pipe.
 fn open_again(path: &Path) -> Option<Source> {
     (!input::is_standard_input(path) && path.is_file()).then(|| open(path, &ProgressBar::hidden()).ok())?
-}
-
-fn refuse_to_overwrite_text(save: &Path) -> Result<()> {
-    if save.metadata().is_ok_and(|file| file.len() > 0) && !matches!(open_again(save), Some(Source::Saved(_)))
-    {
-        bail!("{} is not a saved count, and --save would overwrite it; name another file", save.display());
-    }
-    Ok(())
 }
 
 fn new_shape(arguments: &Arguments, parts: Parts) -> Result<Shape> {

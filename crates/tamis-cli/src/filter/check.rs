@@ -64,6 +64,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         }
         Ok(output.flush()?)
     })?;
+    drop(output);
+    let mut output = Output::patient();
     match (arguments.count, arguments.json) {
         (false, _) => {}
         (true, true) => output.json(&json!({ "count": selected }))?,

@@ -1,7 +1,6 @@
 //! Opening, locking and saving a filter's file.
 
 use std::fs::File;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -11,6 +10,7 @@ use tamis::file::{Container, Lock, replace};
 use super::any::{AnyFilter, warn_if_over_capacity};
 use super::dcso::DcsoFile;
 use super::kind;
+use crate::destination;
 use crate::output;
 use crate::trust::{self, Trust};
 
@@ -71,18 +71,8 @@ pub(crate) fn lock_while_absent(path: &Path) -> Option<Lock> {
 /// The lock on a file that is about to be overwritten, if there is one. Only a filter may be, so
 /// that a list named in the wrong place is not lost.
 pub(super) fn lock_to_overwrite(path: &Path) -> Result<Option<Lock>> {
-    let name = || path.display().to_string();
-    let file = match path.metadata() {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => file.with_context(name)?,
-    };
-    if !file.is_file() || (file.len() > 0 && open(path, &Trust::default()).is_err()) {
-        bail!(
-            "{}: exists and is not a sound filter, so it is left alone; remove it or choose another name",
-            name()
-        );
-    }
-    Lock::acquire(path).map(Some).with_context(name)
+    destination::check_replaceable(path, "a sound filter", |path| open(path, &Trust::default()).is_ok())?;
+    path.exists().then(|| Lock::acquire(path)).transpose().with_context(|| path.display().to_string())
 }
 
 /// Saves a new filter: for its owner alone, if it holds a seed.

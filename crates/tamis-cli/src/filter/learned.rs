@@ -57,8 +57,7 @@ fn model_names() -> impl TypedValueParser<Value = ModelKind> {
 }
 
 fn parse_size(text: &str) -> Result<usize, &'static str> {
-    let bytes = parse_size::parse_size(text).ok().and_then(|bytes| bytes.try_into().ok());
-    bytes.ok_or("a size is a number of bytes, such as 50000, 200kB or 1MiB")
+    crate::size::parse(text).map(|bytes| bytes.try_into().unwrap_or(usize::MAX))
 }
 
 impl Arguments {

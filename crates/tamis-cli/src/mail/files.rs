@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tamis::file::{Container, Lock, Stored};
 
+use crate::destination;
 use crate::filter::lock_while_absent;
 
 pub(super) fn load<T: Stored>(path: &Path) -> Result<T> {
@@ -12,12 +13,8 @@ pub(super) fn load<T: Stored>(path: &Path) -> Result<T> {
 }
 
 pub(super) fn save(structure: &impl Stored, path: &Path) -> Result<()> {
+    destination::check_is_named(path)?;
     structure.save(path).with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Whether there is nothing at `path`, or only an empty file such as `mktemp` leaves.
-pub(super) fn is_vacant(path: &Path) -> bool {
-    !path.exists() || path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0)
 }
 
 /// Waits until no other command is making or changing the file. Keep the lock until it is saved.
@@ -29,11 +26,6 @@ pub(super) fn lock(path: &Path) -> Result<Lock> {
 
 /// Fails unless `path` is free or holds a `T`, so that a mailbox or a key named there is not lost.
 pub(super) fn check_replaceable<T: Stored>(path: &Path) -> Result<()> {
-    ensure!(
-        is_vacant(path) || (path.is_file() && Container::open(path).is_ok_and(|file| file.kind() == T::KIND)),
-        "{}: it exists and is not of kind `{}`, so it is left alone; choose another name",
-        path.display(),
-        T::KIND
-    );
-    Ok(())
+    let is_alike = |path: &Path| Container::open(path).is_ok_and(|file| file.kind() == T::KIND);
+    destination::check_replaceable(path, &format!("of kind `{}`", T::KIND), is_alike)
 }

@@ -92,7 +92,7 @@ pub(super) struct Printer {
 
 impl Printer {
     pub(super) fn new(json: bool, has_file_to_save: bool) -> Self {
-        Self { output: Output::new(), json, has_file_to_save }
+        Self { output: Output::patient(), json, has_file_to_save }
     }
 
     pub(super) fn print(
@@ -116,27 +116,20 @@ impl Printer {
         }
         let text = if self.json { String::new() } else { line() };
         let from = message.and_then(Message::sender);
-        self.result(&JsonFinding { finding, message_id, origin, from, subject }, &text)
+        self.result(&JsonFinding { finding, message_id, origin, from, subject }, &text)?;
+        let is_done = self.output.is_unread() && !self.has_file_to_save;
+        if is_done { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(()) }
     }
 
     /// Prints `object` with `--json`, and otherwise `text`.
     pub(super) fn result(&mut self, object: &impl Serialize, text: &str) -> io::Result<()> {
-        let written = match self.json {
+        match self.json {
             true => self.output.json(object),
             false => writeln!(self.output, "{}", printable(text)),
-        };
-        self.forgive(written)
+        }
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
-        let flushed = self.output.flush();
-        self.forgive(flushed)
-    }
-
-    fn forgive(&self, result: io::Result<()>) -> io::Result<()> {
-        match result {
-            Err(error) if self.has_file_to_save && error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => result,
-        }
+        self.output.flush()
     }
 }

@@ -11,7 +11,7 @@ use tamis_mail::search::{Index, IndexKey, Key, PublicKey};
 use super::finding::Printer;
 use super::{describe, files, keygen, mailboxes};
 use crate::filter::parse_rate;
-use crate::{Status, input, output};
+use crate::{Status, destination, input, output};
 
 const WORDS: u64 = 2048;
 const RATE: f64 = 0.001;
@@ -54,7 +54,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     // A new key could not add to an index, nor replace one without making it useless.
-    if files::is_vacant(&arguments.output) {
+    if destination::is_vacant(&arguments.output) {
         keygen::make_if_absent(&arguments.key)?;
     }
     let name = || arguments.key.display().to_string();
@@ -95,7 +95,7 @@ fn write(arguments: &Arguments, key: IndexKey<'_>) -> Result<Status> {
 
 fn open(arguments: &Arguments, key: IndexKey<'_>) -> Result<Index> {
     let path = &arguments.output;
-    if !arguments.append || files::is_vacant(path) {
+    if !arguments.append || destination::is_vacant(path) {
         files::check_replaceable::<Index>(path)?;
         return Ok(Index::new(key, arguments.words.unwrap_or(WORDS), arguments.fpr.unwrap_or(RATE))?);
     }

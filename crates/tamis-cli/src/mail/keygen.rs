@@ -8,7 +8,7 @@ use tamis::file::{Stored, replace};
 use tamis_mail::search::{Key, PublicKey};
 
 use super::files;
-use crate::{Status, output};
+use crate::{Status, destination, output};
 
 /// Make the secret key of an index, and the public key with which a server can add to one
 #[derive(clap::Args)]
@@ -39,11 +39,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
 
 /// Writes a new key at `path` if nothing is there, and says whether it did.
 pub(super) fn make_if_absent(path: &Path) -> Result<bool> {
-    if !files::is_vacant(path) {
+    if !destination::is_vacant(path) {
         return Ok(false);
     }
     let _lock = files::lock(path)?;
-    let is_absent = files::is_vacant(path);
+    let is_absent = destination::is_vacant(path);
     if is_absent {
         files::save(&Key::new(Seed::random()), path)?;
         output::note(format_args!(

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::finding::{Finding, Printer};
+use super::mailboxes;
 use super::state::StateArguments;
-use super::{files, mailboxes};
-use crate::{Status, input};
+use crate::{Status, destination, input};
 
 /// Report messages, so that their variants are flagged
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     if let Some(path) = arguments.state.state.as_ref().filter(|_| arguments.withdraw) {
-        ensure!(!files::is_vacant(path), "{}: there is no such state to withdraw from", path.display());
+        ensure!(!destination::is_vacant(path), "{}: there is no such state to withdraw from", path.display());
     }
     let (mut kept, mut printer) = (arguments.state.open()?, Printer::new(arguments.json, true));
     let (paths, mut were_all_found) = (input::or_standard_input(&arguments.mailboxes), true);

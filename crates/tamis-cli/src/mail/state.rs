@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use tamis::Merge;
 use tamis::file::Lock;
-use tamis::{Merge, Seed};
 use tamis_mail::State;
 
 use super::files;
+use crate::destination;
 
 const CAPACITY: u64 = 20_000;
 const PERIOD: Duration = Duration::from_hours(7 * 24);
@@ -40,15 +41,15 @@ pub(super) struct Kept<'a> {
 
 impl StateArguments {
     pub(super) fn open(&self) -> Result<Kept<'_>> {
-        let new = |period| State::new(self.capacity.unwrap_or(CAPACITY), period, Seed::random());
+        let new = |period| State::new(self.capacity.unwrap_or(CAPACITY), period);
         let Some(path) = &self.state else {
             return Ok(Kept { state: new(self.expire)?, file: None });
         };
         let like = self.like.as_deref().map(files::load::<State>).transpose()?.map(|like| like.empty_like());
         let lock = files::lock(path)?;
         let state = match like {
-            Some(like) if files::is_vacant(path) => like,
-            None if files::is_vacant(path) => new(self.expire.or(Some(PERIOD)))?,
+            Some(like) if destination::is_vacant(path) => like,
+            None if destination::is_vacant(path) => new(self.expire.or(Some(PERIOD)))?,
             like => self.agreeing(files::load(path)?, like).with_context(|| path.display().to_string())?,
         };
         Ok(Kept { state, file: Some((path, lock)) })

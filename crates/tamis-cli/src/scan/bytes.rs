@@ -30,7 +30,7 @@ pub(super) fn run(arguments: &Arguments, files: &[PathBuf]) -> Result<Status> {
         signatures: &signatures,
         settings: Settings::new(arguments),
         progress: logs.progress.clone(),
-        output: Output::new(),
+        output: Output::patient(),
         tallies: HashMap::new(),
         bytes: 0,
         matches: 0,
@@ -45,7 +45,7 @@ pub(super) fn run(arguments: &Arguments, files: &[PathBuf]) -> Result<Status> {
             search.progress.suspend(|| output::fail(&fault));
             has_failed = true;
         }
-        if search.settings.report == Report::Nothing && search.matches > 0 {
+        if (search.settings.report == Report::Nothing || search.output.is_unread()) && search.matches > 0 {
             break;
         }
     }
@@ -102,7 +102,7 @@ impl Search<'_> {
             }
             self.bytes += piece.len() as u64;
             self.print(&text)?;
-            if needs_only_one && self.matches > before {
+            if (needs_only_one || self.output.is_unread()) && self.matches > before {
                 break None;
             }
         };

@@ -29,11 +29,20 @@ pub(super) struct Collector {
     totals: Totals,
     found_in_log: u64,
     tallies: HashMap<String, Tally>,
+    /// Whether the reader has left, so that only the exit status is still wanted.
+    is_unread: bool,
 }
 
 impl Collector {
     pub(super) fn new(settings: Settings, progress: ProgressBar) -> Self {
-        Self { settings, progress, totals: Totals::default(), found_in_log: 0, tallies: HashMap::new() }
+        Self {
+            settings,
+            progress,
+            totals: Totals::default(),
+            found_in_log: 0,
+            tallies: HashMap::new(),
+            is_unread: false,
+        }
     }
 
     pub(super) fn collect(&mut self, piece: Piece, rendered: Rendered) -> Result<()> {
@@ -66,7 +75,7 @@ impl Collector {
 
     /// Whether nothing more need be read.
     pub(super) fn has_answer(&self) -> bool {
-        self.settings.report == Report::Nothing && self.totals.lines_found > 0
+        (self.settings.report == Report::Nothing || self.is_unread) && self.totals.lines_found > 0
     }
 
     fn end(&mut self, log: &Log) -> Result<()> {
@@ -78,17 +87,19 @@ impl Collector {
         Ok(())
     }
 
-    fn print_log(&self, log: &Log) -> Result<()> {
+    fn print_log(&mut self, log: &Log) -> Result<()> {
         self.print(&self.settings.line_of_file(&log.name, self.found_in_log))
     }
 
-    fn print(&self, bytes: &[u8]) -> Result<()> {
+    fn print(&mut self, bytes: &[u8]) -> Result<()> {
         let write = || io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
-        match bytes {
-            [] => Ok(()),
-            _ if self.settings.is_terminal => Ok(self.progress.suspend(write)?),
-            _ => Ok(write()?),
-        }
+        let written = match bytes {
+            [] => return Ok(()),
+            _ if self.settings.is_terminal => self.progress.suspend(write),
+            _ => write(),
+        };
+        self.is_unread = written.as_ref().is_err_and(output::is_closed_pipe);
+        if self.is_unread { Ok(()) } else { Ok(written?) }
     }
 
     pub(super) fn finish(mut self) -> Result<Totals> {

@@ -76,14 +76,11 @@ impl Feeder {
         Some(
             match open.chunks.next(buffer).with_context(|| format!("{}: cannot be read to its end", log.name))
             {
-                Ok(Some(text)) if !std::mem::replace(&mut open.has_begun, true) && is_utf16(text) => {
-                    Piece::Failure(
-                        Some(log.clone()),
-                        anyhow::anyhow!(
-                            "{}: UTF-16 without a byte-order mark is not read; convert it with iconv",
-                            log.name
-                        ),
-                    )
+                Ok(Some(text))
+                    if !std::mem::replace(&mut open.has_begun, true)
+                        && let Err(error) = input::refuse_wide_text(text) =>
+                {
+                    Piece::Failure(Some(log.clone()), error.context(log.name.clone()))
                 }
                 Ok(Some(text)) => {
                     let count = || {
@@ -99,11 +96,4 @@ impl Feeder {
             },
         )
     }
-}
-
-/// Whether every other byte at the start is NUL. Such text would pass for clean.
-fn is_utf16(text: &[u8]) -> bool {
-    let Some(start) = text.first_chunk::<20>() else { return false };
-    let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    start.windows(2).all(|pair| matches!(*pair, [0, byte] | [byte, 0] if is_text(byte)))
 }

@@ -22,8 +22,10 @@ impl Logs {
     pub(super) fn new(files_and_folders: &[PathBuf]) -> Self {
         let paths: Vec<_> = input::files_in(files_and_folders).collect();
         let progress = output::progress(&paths.iter().flatten().cloned().collect::<Vec<_>>());
-        let is_file = |output: &Handle| output.as_file().metadata().is_ok_and(|file| file.is_file());
-        Self { paths: paths.into_iter(), output: Handle::stdout().ok().filter(is_file), progress }
+        if paths.is_empty() {
+            output::warn("there is no file to scan");
+        }
+        Self { paths: paths.into_iter(), output: input::output_file(), progress }
     }
 
     fn open(&self, path: &Path) -> Result<Stream> {
@@ -33,7 +35,8 @@ impl Logs {
         let log = Handle::from_path(path)?;
         // Scanning our own output would never end.
         ensure!(log != *output, "not scanned, since it is also the output");
-        Ok(input::decompress(self.progress.wrap_read(Opened(log)))?)
+        let length = input::length_to_read(log.as_file())?;
+        Ok(input::decompress(self.progress.wrap_read(Opened(log).take(length)))?)
     }
 }
 

@@ -15,7 +15,7 @@ use indicatif::HumanBytes;
 use tamis::file::{Container, Lock, replace};
 
 use crate::trust::{self, Trust};
-use crate::{Status, input, output};
+use crate::{Status, destination, input, output};
 use connection::{Connection, TRANSFER_TIME};
 
 const URL_HELP: &str = "The key, as redis://[USER:PASSWORD@]HOST[:PORT]/KEY[?db=N]; rediss:// for TLS, \
@@ -90,7 +90,7 @@ pub(crate) fn pull(arguments: &PullArguments) -> Result<Status> {
     if is_to_output {
         std::io::stdout().write_all(file.as_bytes()).and_then(|()| std::io::stdout().flush())?;
     } else {
-        save(path, &file).with_context(|| name.clone())?;
+        save(path, &file)?;
         note_copied(&file, &source, &name);
     }
     Ok(Status::Yes)
@@ -98,13 +98,10 @@ pub(crate) fn pull(arguments: &PullArguments) -> Result<Status> {
 
 /// Only a Tamis file is overwritten, so that a list or a log named by mistake is not lost.
 fn save(path: &Path, file: &Container) -> Result<()> {
-    let is_there = path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
-    ensure!(
-        !is_there || !matches!(Container::open(path), Err(tamis::Error::NotTamis)),
-        "exists and is not a Tamis file, so it is left alone; remove it or choose another name"
-    );
-    let _lock = is_there.then(|| Lock::acquire(path)).transpose()?;
-    replace(path, 0o600, |output| output.write_all(file.as_bytes()))?;
+    let is_alike = |path: &Path| !matches!(Container::open(path), Err(tamis::Error::NotTamis));
+    destination::check_replaceable(path, "a Tamis file", is_alike)?;
+    let _lock = path.exists().then(|| Lock::acquire(path)).transpose()?;
+    replace(path, 0o600, |output| output.write_all(file.as_bytes())).with_context(|| input::name(path))?;
     trust::warn_if_signed(path);
     Ok(())
 }

@@ -6,10 +6,9 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::ProgressBar;
 use tamis::file::{Lock, replace};
 
-use crate::input;
+use crate::{input, output};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -21,7 +20,7 @@ pub(super) struct Lines {
 impl Lines {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let mut text = Vec::new();
-        let read = input::open_text(path, &ProgressBar::hidden())
+        let read = input::open_text(path, &output::progress(&[path.into()]))
             .and_then(|mut stream| stream.read_to_end(&mut text));
         read.with_context(|| input::name(path))?;
         input::refuse_bare_returns(&text).with_context(|| input::name(path))?;

@@ -135,24 +135,18 @@ fn conclude(only_here: &[&[u8]], only_there: &[&[u8]], arguments: &Arguments) ->
     if arguments.pull && !only_there.is_empty() {
         lines::append(&arguments.file, only_there)?;
     }
-    let mut output = Output::new();
-    let mut print = || {
-        for (mark, side, lines) in [("< ", "here", only_here), ("> ", "there", only_there)] {
-            for line in lines {
-                if arguments.json {
-                    let text = str::from_utf8(line).map_or_else(|_| output::printable(line), String::from);
-                    output.json(&json!({ "only": side, "line": text }))?;
-                } else {
-                    output.write_all(mark.as_bytes())?;
-                    output.input_line(line)?;
-                }
+    let mut output = Output::patient();
+    for (mark, side, lines) in [("< ", "here", only_here), ("> ", "there", only_there)] {
+        for line in lines {
+            if arguments.json {
+                let text = str::from_utf8(line).map_or_else(|_| output::printable(line), String::from);
+                output.json(&json!({ "only": side, "line": text }))?;
+            } else {
+                output.write_all(mark.as_bytes())?;
+                output.input_line(line)?;
             }
         }
-        output.flush()
-    };
-    match print() {
-        // The sets differ whether or not the reader stayed to see how.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok((only_here.is_empty() && only_there.is_empty()).into()),
     }
+    output.flush()?;
+    Ok((only_here.is_empty() && only_there.is_empty()).into())
 }

@@ -102,7 +102,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     check_can_answer(&logs, evidence, &during)?;
 
     let (topology, trace) = trace(arguments, &logs, evidence, &during)?;
-    let mut output = Output::new();
+    let mut output = Output::patient();
     let print = if arguments.dot {
         print::dot
     } else if arguments.json {

@@ -1,5 +1,5 @@
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -8,7 +8,7 @@ use tamis::prelude::*;
 use tamis_net::Frame;
 use tamis_net::trace::{Log, Settings, Unit};
 
-use crate::{Status, captures, input, output};
+use crate::{Status, captures, destination, input, output};
 
 /// Keep digests of the packets that one router saw
 #[derive(clap::Args)]
@@ -62,7 +62,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         ensure!(!io::stdout().is_terminal(), "a log is not text; redirect it, or name a file");
     } else {
         input::check_is_not_among(path, &captures)?;
-        check_may_replace(path)?;
+        destination::check_replaceable(path, "a router's log", |path| Log::load(path).is_ok())?;
     }
     let mut settings = Settings::default();
     settings.unit = if arguments.flows { Unit::Flow } else { Unit::Packet };
@@ -100,15 +100,4 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         HumanBytes(traffic)
     ));
     Ok(if is_all_read { Status::Yes } else { Status::Trouble })
-}
-
-/// `-o a.pcap b.pcap` is an easy slip, and the log would replace a capture.
-fn check_may_replace(path: &Path) -> Result<()> {
-    let holds_something = path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-    ensure!(
-        !holds_something || Log::load(path).is_ok(),
-        "{}: the file exists and is not a router's log, so it is not replaced",
-        path.display()
-    );
-    Ok(())
 }

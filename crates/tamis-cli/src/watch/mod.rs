@@ -64,6 +64,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Status> {
     let [mut bans, mut metrics, mut report] = [BAN_EVERY, METRICS_EVERY, REPORT_EVERY].map(Timer::new);
     while let Some(alerts) = feed.absorb_into(&mut watcher) {
         outlets.announce(&alerts)?;
+        if outlets.is_deserted() {
+            return Ok(Status::No);
+        }
         if bans.is_due() {
             outlets.ban(&mut watcher)?;
         }
@@ -101,6 +104,11 @@ impl Outlets {
             report.add(alerts);
         }
         self.printer.alerts(alerts)
+    }
+
+    /// Whether an alert has found its reader gone, and results go nowhere else.
+    fn is_deserted(&self) -> bool {
+        self.printer.is_unread() && self.report.is_none() && self.metrics.is_none() && self.bans.is_none()
     }
 
     fn ban(&mut self, watcher: &mut Watcher) -> Result<()> {

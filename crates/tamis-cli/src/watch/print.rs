@@ -21,7 +21,11 @@ pub(super) struct Printer {
 
 impl Printer {
     pub(super) fn new(is_json: bool, progress: ProgressBar) -> Self {
-        Self { output: Output::new(), is_json, progress }
+        Self { output: Output::patient(), is_json, progress }
+    }
+
+    pub(super) fn is_unread(&self) -> bool {
+        self.output.is_unread()
     }
 
     pub(super) fn alerts(&mut self, alerts: &[Alert]) -> Result<()> {

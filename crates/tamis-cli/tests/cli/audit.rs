@@ -43,6 +43,10 @@ fn exits_say_intact_tampered_or_error() {
     folder
         .run_with_input("audit verify --plan plan --alarms alarms", &sealed)
         .assert_fails_with("wrong plan");
+    let first_line = sealed.lines().next().unwrap();
+    folder
+        .run_with_input("audit verify --plan plan --alarms alarms", first_line)
+        .assert_fails_with("wrong plan");
     folder.run("audit verify --plan plan --alarms alarms absent").assert_fails_with("absent");
     assert_eq!(folder.read("alarms"), evidence);
     folder
@@ -56,7 +60,7 @@ fn exits_say_intact_tampered_or_error() {
 fn no_input_is_written_over() {
     let folder = planned("");
     folder.run("audit init -o sample --clear amount --sample sample").assert_fails_with("left alone");
-    folder.run("audit verify --plan plan --alarms plan").assert_fails_with("would destroy");
+    folder.run("audit verify --plan plan --alarms plan").assert_fails_with("also an input");
     folder.run("audit seal --plan sample").assert_fails_with("the plan sample: not a Tamis file");
 }
 

@@ -66,7 +66,7 @@ fn a_failed_build_leaves_the_old_file_whole() {
         .run("build rules page -o out.tamis")
         .assert_fails_with("page: no entry found; line 1");
     folder.run("build rules absent -o out.tamis").assert_fails_with("absent");
-    folder.run("build rules -o rules").assert_fails_with("would destroy this list");
+    folder.run("build rules -o rules").assert_fails_with("left alone");
     folder.run("build rules -o nowhere/out.tamis").assert_fails_with("cannot write nowhere/out.tamis");
 
     // A limit on the size of files kills the build part of the way through its writing.
@@ -129,4 +129,22 @@ fn real_lists_compile_small_and_scan_as_they_do_raw() {
             "{list:?}"
         );
     }
+}
+
+#[test]
+fn a_cloned_repository_is_a_folder_of_lists() {
+    let folder = Folder::new();
+    folder.write(".feeds/hosts", "bad.example\n").write(".feeds/.git/HEAD", "ref: refs/heads/main\n");
+    folder.write(".feeds/README.md", "good.example\n").write(".feeds/.DS_Store", [0, 0, 0, 1]);
+    folder.run("check -f .feeds bad.example good.example").assert_prints(0, "bad.example\n");
+    folder.run("check -f .feeds/README.md good.example").assert_prints(0, "good.example\n");
+}
+
+#[test]
+fn a_saved_error_is_no_list_and_a_damaged_list_can_be_built_again() {
+    let folder = Folder::new();
+    folder.write("feed", r#"{"message":"Not Found","documentation_url":"https://docs.example/rest"}"#);
+    folder.run("build feed -o out").assert_fails_with("documentation_url");
+    assert_eq!(folder.write("feed", "bad.example\n").run("build feed -o out").status, 0);
+    assert_eq!(folder.write("out", &folder.read("out")[..60]).run("build feed -o out").status, 0);
 }

@@ -16,3 +16,15 @@ fn prints_the_listed_ones_as_given() {
         "192.0.2.0/24"
     );
 }
+
+#[test]
+fn input_that_holds_no_indicator_is_not_passed_in_silence() {
+    let folder = Folder::new();
+    folder.write("list", "bad.example\n").write("asked.txt", "bad.example\n");
+    let wide: Vec<_> = "good.example\nbad.example\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    folder.run_with_input("check -f list", wide).assert_fails_with("UTF-16");
+    folder.run_with_input("check -f list", "good.example\rbad.example\r").assert_fails_with("CR alone");
+    assert!(folder.run_with_input("check -f list", "1,bad.example\n").stderr.contains("not an indicator"));
+    assert!(folder.run("check -f list asked.txt").stderr.contains("< asked.txt"));
+    assert_eq!(folder.run_with_input("check -f list", "name\ngood.example\n").stderr, "");
+}

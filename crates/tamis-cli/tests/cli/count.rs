@@ -126,8 +126,8 @@ fn says_why_saved_counts_do_not_merge() {
         .write("cut.tamis", &folder.read("a.tamis")[..500])
         .run("count cut.tamis")
         .assert_fails_with("cut short");
-    folder.run("count a --save a").assert_fails_with("would overwrite it");
-    folder.run("count --save a").assert_fails_with("would overwrite it");
+    folder.run("count a --save a").assert_fails_with("left alone");
+    folder.run("count --save a").assert_fails_with("left alone");
     assert_eq!(folder.read("a"), b"x 1\n");
 }
 

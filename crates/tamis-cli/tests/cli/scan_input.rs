@@ -92,7 +92,9 @@ fn a_bad_log_is_named_and_the_rest_are_scanned() {
         whole[..whole.len() - 3].to_vec()
     });
     let utf16 = TEXT.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let others = [utf16, gzip(b"x")[..4].to_vec(), b"PK\x03\x04 and so on".to_vec()];
+    let tar = [&b"log.gz"[..], &[0; 251], b"ustar", &[0; 250], &gzip(TEXT.as_bytes())].concat();
+    let archives = [b"PK\x03\x04 and so on".to_vec(), b"\x5d\0\0\x80\0".to_vec(), gzip(&tar), tar];
+    let others = [utf16, gzip(b"x")[..4].to_vec()].into_iter().chain(archives);
     for unreadable in cut.into_iter().chain(others) {
         let run = folder.write("cut", unreadable).run("scan -f list cut absent good");
         run.assert_prints(2, "good:bad.example\n");
@@ -102,6 +104,13 @@ fn a_bad_log_is_named_and_the_rest_are_scanned() {
     let whole = gzip(TEXT.as_bytes());
     folder.write("cut", &whole[..whole.len() - 3]).run("scan -f list cut").assert_prints(2, TEXT);
     folder.run("scan -f cut good").assert_fails_with("cut: ");
+}
+
+#[test]
+fn a_log_cannot_pass_for_an_archive_by_its_words() {
+    let folder = Folder::new();
+    folder.write("list", TEXT).write("log", format!("{:257}ustar\nbad.example\n", ""));
+    folder.run("scan -f list log").assert_prints(0, "bad.example\n");
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn an_excerpt_is_traced() {
 fn a_log_replaces_only_a_log_and_can_go_to_standard_output() {
     let folder = network("");
     let capture = folder.read("far.pcap");
-    folder.run("trace record -o far.pcap side.pcap").assert_fails_with("is not replaced");
+    folder.run("trace record -o far.pcap side.pcap").assert_fails_with("left alone");
     assert_eq!(folder.read("far.pcap"), capture);
     assert_eq!(folder.run("trace record -o far.tamis far.pcap").status, 0);
 

@@ -24,6 +24,7 @@ follow! {
     the_page_on_filters: "docs/filters.md",
     the_page_on_firewalls: "docs/firewall.md",
     the_page_on_learned_filters: "docs/learned.md",
+    the_page_on_lists: "docs/lists.md",
     the_page_on_mail: "docs/mail.md",
     the_page_on_searching_mail: "docs/mail-search.md",
     the_page_on_scanning: "docs/scanning.md",
@@ -83,7 +84,7 @@ fn a_full_disk_or_a_kill_leaves_the_old_file() {
 }
 
 #[test]
-fn a_closed_pipe_ends_every_command_quietly() {
+fn a_closed_pipe_adds_no_error_and_changes_no_status_or_file() {
     let prepare = "tamis filter create f --kind fuse threats.txt && tamis audit init -o plan --clear a --sample <(echo '{\"a\":1}') && tamis mail keygen --key key";
     let commands = [
         "tamis scan -f threats.txt proxy.log",
@@ -93,7 +94,15 @@ fn a_closed_pipe_ends_every_command_quietly() {
         "tamis filter dedupe threats.txt",
         "tamis count proxy.log",
         "tamis sync proxy.log threats.txt",
+        "tamis scan -f threats.txt absent proxy.log",
+        "tamis scan -c -f threats.txt edge.rules",
+        "tamis scan -c -f threats.txt edge.rules proxy.log",
+        "tamis filter check -c f edge.rules",
         "tamis watch traffic.pcap",
+        "tamis watch -f threats.txt traffic.pcap",
+        "tamis watch -f threats.txt traffic.pcap --report out",
+        "tamis firewall --rules edge.rules traffic.pcap --verdicts",
+        "tamis firewall --rules edge.rules traffic.pcap --verdicts -w out",
         "tamis firewall --rules edge.rules traffic.pcap",
         "tamis info f",
         "echo '{\"a\":1}' | tamis audit seal --plan plan",
@@ -144,4 +153,40 @@ fn what_is_past_a_limit_is_refused_within_little_memory() {
             ended.status
         );
     }
+}
+
+#[test]
+fn no_command_feeds_on_its_own_output() {
+    let shell = Shell::new(TAMIS);
+    let prepare = "ulimit -f 20000; echo bad.example > list; yes bad.example | head -200000 > log";
+    for (command, lines, status) in [
+        ("tamis scan -f list < log >> log", 200_000, 2),
+        ("tamis check -f list < log >> log", 200_000, 2),
+        ("tamis scan -f list log | tee -a log > /dev/null", 400_000, 0),
+        ("tamis filter create f --kind fuse list; tamis filter check f log >> log", 400_000, 0),
+    ] {
+        assert_eq!(shell.run(&format!("{prepare}; {command}")).status.code(), Some(status), "{command}");
+        assert_eq!(std::fs::read_to_string(shell.path("log")).unwrap().lines().count(), lines, "{command}");
+    }
+}
+
+#[test]
+fn a_file_of_another_kind_is_never_written_over() {
+    let shell = Shell::new(TAMIS);
+    assert!(shell.run("cd examples; tamis mail keygen --key key && cp key copy").status.success());
+    for writer in [
+        "tamis build threats.txt -o OUT",
+        "tamis filter create OUT --kind fuse threats.txt",
+        "tamis count threats.txt --save OUT",
+        "tamis audit init -o OUT --clear a --sample <(echo '{\"a\":1}')",
+        "tamis mail train --spam mail/scam.eml --ham mail/inbox.mbox -o OUT",
+    ] {
+        for (name, cause) in [("proxy.log", "left alone"), ("key", "left alone"), ("-", "name ")] {
+            let ended = shell.run(&format!("cd examples; {}", writer.replace("OUT", name)));
+            assert!(String::from_utf8_lossy(&ended.stderr).contains(cause), "{writer}: {ended:?}");
+        }
+    }
+    assert!(
+        shell.run("cd examples; cmp key copy && grep -q GET proxy.log && ! test -e ./-").status.success()
+    );
 }

@@ -155,10 +155,14 @@ pub(crate) fn check_closed_pipes(program: &'static str, prepare: &str, commands:
     let shell = Shell::new(program);
     assert!(shell.run(&format!("cd examples; {prepare}")).status.success());
     for command in commands {
-        let ended = shell.run(&format!("cd examples; exec 3> >(:); wait $!; {command} >&3"));
-        assert!(
-            matches!(ended.status.code(), Some(0 | 1)) && ended.stderr.is_empty(),
-            "{command}: {ended:?}"
-        );
+        // `out` is the file that a command writes, if any.
+        let run = |redirect| {
+            let ended =
+                shell.run(&format!("cd examples; rm -f out; exec 3> >(:); wait $!; {command} {redirect}"));
+            (ended.status.code(), ended.stderr, std::fs::read(shell.path("examples/out")).ok())
+        };
+        let ((status, errors, file), read) = (run(">&3"), run(""));
+        assert_eq!((status, &file), (read.0, &read.2), "{command}");
+        assert!(read.1.starts_with(&errors), "{command}: {}", String::from_utf8_lossy(&errors));
     }
 }

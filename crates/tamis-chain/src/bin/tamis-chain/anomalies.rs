@@ -35,7 +35,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     let mut detector = Detector::new(arguments.window, arguments.factor, arguments.accounts)?;
-    let (mut output, mut count) = (Output::new(), 0);
+    let (mut output, mut count) = (Output::patient(), 0);
     let mut report = |found: Vec<Anomaly>| {
         count += found.len();
         found.iter().try_for_each(|anomaly| print(&mut output, anomaly, &arguments.spelling, json))

@@ -8,7 +8,7 @@ use serde_json::json;
 use tamis_chain::index::{Builder, Index, Kind, Settings};
 use tamis_chain::ledger::Address;
 use tamis_terminal::output::{self, Output};
-use tamis_terminal::{Status, input};
+use tamis_terminal::{Status, destination, input};
 
 use crate::ledger::{Needs, Sources};
 
@@ -101,7 +101,8 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     let all_inputs = [&paths[..], arguments.universe.as_slice()].concat();
     input::check_read_once(&all_inputs, false)?;
     input::check_is_not_among(&arguments.output, &all_inputs)?;
-    ensure!(!input::is_standard_input(&arguments.output), "an index is a file; name one after --output");
+    let is_index = |path: &Path| !matches!(Index::open(path), Err(tamis_chain::Error::Malformed(_)));
+    destination::check_replaceable(&arguments.output, "an index", is_index)?;
     let (mut builder, mut added) = (arguments.builder()?, 0);
     let stale = arguments.sources.for_each_block(Needs::Values, &output::progress(&paths), |block| {
         added += builder.push(block).with_context(name)?;

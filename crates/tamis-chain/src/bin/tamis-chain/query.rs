@@ -62,7 +62,7 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
         return Ok(Status::No);
     }
     let range = range(arguments, &index).with_context(name)?;
-    let (mut output, mut is_found) = (Output::new(), arguments.address.is_empty());
+    let (mut output, mut is_found) = (Output::patient(), arguments.address.is_empty());
     for address in &arguments.address {
         let search = if arguments.confirm { Index::blocks_that_hold } else { Index::blocks_that_may_hold };
         let candidates = search(&index, address, range.clone()).with_context(name)?;

@@ -90,7 +90,7 @@ pub(crate) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
 
     let mut reused: Vec<_> = suspects.into_iter().collect();
     reused.sort_unstable_by(|a, b| b.1.count.cmp(&a.1.count).then(a.0.cmp(&b.0)));
-    let mut output = Output::new();
+    let mut output = Output::patient();
     for (address, Spends { count, first, last }) in &reused {
         let address = arguments.spelling.of(address);
         if json {

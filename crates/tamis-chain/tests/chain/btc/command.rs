@@ -57,8 +57,9 @@ fn of_a_folder_only_block_files_are_read_whether_compressed_or_not() {
     folder.write("blk00000.dat", records(&chain[..1]));
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(&records(&chain[1..])).unwrap();
-    folder.write("blk00001.dat.gz", packed.finish().unwrap());
-    folder.write("blk-notes.txt", "not a block");
+    let packed = packed.finish().unwrap();
+    ["blk00001.dat.gz", "blk00000.dat.gz"].into_iter().for_each(|name| folder.write(name, &packed));
+    ["blk-notes.txt", "blk00000.dat.sha256"].into_iter().for_each(|name| folder.write(name, "not a block"));
     assert_eq!(folder.run("verify . --json", 0).column("valid"), json!([true, true, true]));
 }
 

@@ -6,7 +6,7 @@ use bitcoin::consensus::encode::serialize_hex;
 use serde_json::json;
 use tamis::prelude::*;
 use tamis_chain::btc::peers;
-use tamis_terminal::{Status, input};
+use tamis_terminal::{Status, destination, input};
 
 use super::report::{Report, record};
 use super::{read, values};
@@ -43,7 +43,10 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, report: &mut Report) -> Result<Status> {
     let inputs = [std::slice::from_ref(&arguments.pool), &arguments.peers].concat();
     read::check_read_once(&inputs)?;
-    arguments.output.iter().try_for_each(|output| input::check_is_not_among(output, &inputs))?;
+    if let Some(output) = &arguments.output {
+        destination::check_is_named(output)?;
+        input::check_is_not_among(output, &inputs)?;
+    }
     let (ours, salt) = (read::pool(&arguments.pool)?, values::salt(arguments.nonce));
     let sketch = peers::sketch(&ours, arguments.error, salt).context("--error is too small")?;
 

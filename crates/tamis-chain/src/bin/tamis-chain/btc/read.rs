@@ -65,10 +65,17 @@ pub(crate) fn block_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     input::check_read_once(&files, false).map(|()| files)
 }
 
-/// Whether `path` is a node's `blk*.dat`, compressed or not.
+/// Whether `path` is a node's `blk*.dat`, or a compressed one whose plain twin is gone.
 pub(crate) fn is_block_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with("blk") && name.split('.').nth(1) == Some("dat")
+    let is_plain = |path: &Path| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"blk"))
+            && path.extension().is_some_and(|ending| ending == "dat")
+    };
+    let is_compressed = path
+        .extension()
+        .is_some_and(|ending| ["gz", "zst", "bz2", "xz"].iter().any(|known| ending == *known));
+    let twin = path.with_extension("");
+    is_plain(path) || (is_compressed && is_plain(&twin) && !twin.exists())
 }
 
 pub(super) fn pool(path: &Path) -> Result<Vec<Transaction>> {

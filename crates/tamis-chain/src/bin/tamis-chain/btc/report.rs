@@ -30,7 +30,7 @@ pub(super) struct Report {
 
 impl Report {
     pub(super) fn new(json: bool) -> Self {
-        Self { output: Output::new(), json, has_printed: false }
+        Self { output: Output::patient(), json, has_printed: false }
     }
 
     /// In text, a field on each line, and a line for each member of a list.

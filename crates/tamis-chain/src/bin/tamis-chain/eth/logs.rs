@@ -133,10 +133,13 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     let paths: Vec<_> = input::files_in(&named).collect::<Result<_>>()?;
     let progress = output::progress_beside_output(&paths);
     let (seen, waiting, bloom, ours) = Default::default();
-    let (query, output) = (arguments.query()?, Output::new());
+    let (query, output) = (arguments.query()?, Output::patient());
     let mut search = Search { arguments, query, output, json, seen, waiting, logs: 0, bloom, ours };
     for path in &paths {
         for document in documents(path, &progress)? {
+            if search.output.is_unread() && search.logs > 0 {
+                return Ok(Status::Yes);
+            }
             match document? {
                 Document::Block(block) => search.add_block(block)?,
                 Document::Receipts(receipts) => search.add_receipts(receipts)?,

@@ -96,7 +96,7 @@ fn make(arguments: &Arguments, which: Which) -> Result<Status> {
         output::note(format_args!("tamis: {}: {fault}", input::name(&arguments.file)));
         return Ok(Status::No);
     }
-    let mut output = Output::new();
+    let mut output = Output::patient();
     output.json(&proof?)?;
     output.flush()?;
     Ok(Status::Yes)
@@ -111,7 +111,7 @@ fn check(arguments: &Arguments, json: bool) -> Result<Status> {
     }
     let root = block.as_ref().map(Block::state_root).or(arguments.root);
     let hash = block.as_ref().map(Block::hash).or(arguments.hash);
-    let (mut output, mut proofs, mut are_valid) = (Output::new(), 0, true);
+    let (mut output, mut proofs, mut are_valid) = (Output::patient(), 0, true);
     for document in documents(&arguments.file, &ProgressBar::hidden())? {
         let report = match document? {
             Document::AccountProof(proof) => {

@@ -38,7 +38,7 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Result<Status> {
     let (name, progress) = (input::name(&arguments.block), output::progress_beside_output(&paths));
     let mut file = arguments.receipts.as_ref().map(|path| ReceiptsFile::open(path, &progress)).transpose()?;
     let mut documents = documents(&arguments.block, &progress)?.peekable();
-    let (mut output, mut previous, mut are_valid) = (Output::new(), None, true);
+    let (mut output, mut previous, mut are_valid) = (Output::patient(), None, true);
     while let Some(document) = documents.next() {
         let Document::Block(block) = document? else {
             bail!("{name}: it holds something other than blocks; receipts go after --receipts");

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use bitcoin::hex::DisplayHex;
 use tamis_chain::btc::spv::WalletFilter;
-use tamis_terminal::{Status, input, output};
+use tamis_terminal::{Status, destination, input, output};
 
 use crate::btc::read;
 use crate::btc::report::{Report, record};
@@ -34,7 +34,10 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, report: &mut Report) -> Result<Status> {
     let paths = read::block_files(&arguments.blocks)?;
     read::check_read_once(paths.iter().chain([&arguments.filter]))?;
-    arguments.output.iter().try_for_each(|output| input::check_is_not_among(output, &paths))?;
+    if let Some(output) = &arguments.output {
+        destination::check_is_named(output)?;
+        input::check_is_not_among(output, &paths)?;
+    }
     let mut filter = read::message(&arguments.filter, WalletFilter::from_bytes)?;
     let (progress, mut has_matched) = (output::progress_beside_output(&paths), false);
     for path in &paths {
