@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import threading
 from pathlib import Path
 
@@ -137,6 +138,17 @@ def test_the_stored_sample_still_loads(start):
     assert ask("BF.INFO bf EXPANSION") == [3] and ask.fields("CF.INFO cf")["Bucket size"] == 4
     assert ask("TDIGEST.MAX digest") == b"99" and ask("TAMIS.CHECK list a.bad.example") == [1]
     assert ask("DEBUG DIGEST") == b"5abe25512d6d2590115033e8108c118ab12bad04"
+
+
+@pytest.mark.parametrize("family", ["BF", "CF"])
+def test_the_stored_chunks_still_load(start, family):
+    """They are SCANDUMP's, in hex, of a filter that has grown to hold `items(0, 100)`."""
+    ask = start().ask
+    for cursor, chunk in json.loads((Path(__file__).parent / "chunks-v1.json").read_text())[family]:
+        ask(f"{family}.LOADCHUNK key", cursor, bytes.fromhex(chunk))
+    found = ask(f"{family}.MEXISTS key", *items(0, 1100))
+    assert all(found[:100]) and sum(found[100:]) < 150
+    assert ask.fields(f"{family}.INFO key")["Number of items inserted"] == 100
 
 
 def test_a_restored_stranger_does_not_change_the_seed_of_new_sketches(start):
