@@ -1,13 +1,10 @@
 //! Sorts 32 bytes at a time into classes, one bit a byte. This is the portable form; `vector` has
-//! the same in AVX2.
+//! the same in AVX2, and `avx512` for 64 bytes.
 
 use crate::indicator::host::is_name_byte;
 
 pub(super) const BLOCK: usize = 32;
 pub(super) const TERMINAL_ESCAPE: u8 = 0x1b;
-
-/// A block, and the byte after it.
-pub(super) type Input = [u8; BLOCK + 1];
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Classes<T> {
@@ -81,9 +78,17 @@ pub(super) const TRIGGER_TABLES: [[[u8; 16]; 2]; 2] = {
     tables
 };
 
-/// Also writes the block in lower case to `folded`.
+/// Any form of [`classify`], for blocks of `N` bytes.
+pub(super) trait Classify<const N: usize>:
+    Fn(&[u8; N], &[u8; N], &mut [u8; N]) -> Classes<u64> + Copy
+{
+}
+
+impl<const N: usize, F: Fn(&[u8; N], &[u8; N], &mut [u8; N]) -> Classes<u64> + Copy> Classify<N> for F {}
+
+/// `next` starts a byte after `input`. Also writes the block in lower case to `folded`.
 #[inline(always)]
-pub(super) fn classify(input: &Input, folded: &mut [u8; BLOCK]) -> Classes<u32> {
+pub(super) fn classify(input: &[u8; BLOCK], next: &[u8; BLOCK], folded: &mut [u8; BLOCK]) -> Classes<u64> {
     *folded = std::array::from_fn(|at| input[at].to_ascii_lowercase());
     let fits = |side: usize, byte: u8| {
         TRIGGER_TABLES[side][0][usize::from(byte & 15)] & TRIGGER_TABLES[side][1][usize::from(byte >> 4)]
@@ -96,16 +101,14 @@ pub(super) fn classify(input: &Input, folded: &mut [u8; BLOCK]) -> Classes<u32> 
         name: mask(|at| is_name_byte(folded[at])),
         colon: mask(|at| folded[at] == b':'),
         wide: mask(|at| !folded[at].is_ascii()),
-        trigger: mask(|at| {
-            (fits(0, input[at]) & fits(1, input[at + 1]) != 0) | (input[at] == TERMINAL_ESCAPE)
-        }),
+        trigger: mask(|at| (fits(0, input[at]) & fits(1, next[at]) != 0) | (input[at] == TERMINAL_ESCAPE)),
     }
 }
 
 #[inline(always)]
-fn mask(is_in_class: impl Fn(usize) -> bool) -> u32 {
+fn mask(is_in_class: impl Fn(usize) -> bool) -> u64 {
     let flags: [u8; BLOCK] = std::array::from_fn(|at| is_in_class(at).into());
     // The product gathers the low bits of eight bytes in its top byte.
     let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight) as u32)
+    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
 }

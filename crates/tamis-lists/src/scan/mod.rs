@@ -8,6 +8,8 @@
 //! A line with an escape or a defanged spelling is set aside, decoded, and put through the same
 //! four steps, so rare spellings cost the other lines nothing.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod classes;
 mod confirm;
 mod marks;

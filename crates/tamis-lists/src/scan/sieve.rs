@@ -8,9 +8,9 @@ use std::ops::Range;
 use tamis::Item;
 use tamis::prelude::*;
 
-use super::classes::{self, BLOCK, Classes, Input};
+use super::classes::{self, Classify};
 use super::octets::{self, Lengths};
-use super::window::{Bits, Positions, Window};
+use super::window::{self, Bits, Positions, Spread, Window};
 use super::{tokens, view};
 use crate::indicator::host::is_joiner;
 use crate::indicator::key;
@@ -105,7 +105,7 @@ impl Sieve {
         #[cfg(not(target_arch = "x86_64"))]
         let is_done = false;
         if !is_done {
-            self.sift_with(matcher, text, classes::classify, octets::address);
+            self.sift_with(matcher, text, classes::classify, window::spread, octets::address);
         }
         // Each pass over a window adds its sites in order, and this sort merges such runs.
         self.sifted.sites.sort();
@@ -114,26 +114,32 @@ impl Sieve {
     }
 
     #[inline(always)]
-    pub(super) fn sift_with(
+    pub(super) fn sift_with<const BLOCK: usize>(
         &mut self,
         matcher: &Matcher,
         text: &[u8],
-        classify: impl Fn(&Input, &mut [u8; BLOCK]) -> Classes<u32>,
+        classify: impl Classify<BLOCK>,
+        spread: impl Spread,
         address: impl Fn(&[u8; 16], Lengths) -> u32,
     ) {
         for start in Window::starts(text) {
-            self.window.fill(text, start, &classify);
-            self.sift_addresses(matcher, &address);
-            self.sift_names(matcher);
-            self.sift_hashes(matcher);
-            self.sift_rarities(text);
+            self.window.fill(text, start, classify);
+            self.sift_addresses(matcher, spread, &address);
+            self.sift_names(matcher, spread);
+            self.sift_hashes(matcher, spread);
+            self.sift_rarities(text, spread);
         }
     }
 
     #[inline(always)]
-    fn sift_addresses(&mut self, matcher: &Matcher, address: impl Fn(&[u8; 16], Lengths) -> u32) {
+    fn sift_addresses(
+        &mut self,
+        matcher: &Matcher,
+        spread: impl Spread,
+        address: impl Fn(&[u8; 16], Lengths) -> u32,
+    ) {
         let window = &self.window;
-        let ends = &*self.positions.of::<2>(window, &window.marks.ipv4_ends);
+        let ends = &*self.positions.of(window, &window.marks.ipv4_ends, 2, spread);
         let mut addresses = vec![0; ends.len()];
         for (slot, end) in addresses.iter_mut().zip(ends.iter().map(|&end| usize::from(end))) {
             let text = window.folded[end - 16..].first_chunk().expect("the window has history");
@@ -151,9 +157,9 @@ impl Sieve {
     }
 
     #[inline(always)]
-    fn sift_names(&mut self, matcher: &Matcher) {
+    fn sift_names(&mut self, matcher: &Matcher, spread: impl Spread) {
         let window = &self.window;
-        let ends = self.positions.of::<3>(window, &window.marks.past_names);
+        let ends = self.positions.of(window, &window.marks.past_names, 3, spread);
         let mut kept = 0;
         for index in 0..ends.len() {
             let end = usize::from(ends[index]) - 1;
@@ -190,9 +196,9 @@ impl Sieve {
     }
 
     #[inline(always)]
-    fn sift_hashes(&mut self, matcher: &Matcher) {
+    fn sift_hashes(&mut self, matcher: &Matcher, spread: impl Spread) {
         let window = &self.window;
-        let ends = &*self.positions.of::<1>(window, &window.marks.hash_ends);
+        let ends = &*self.positions.of(window, &window.marks.hash_ends, 1, spread);
         let hash = |&end: &u16| {
             let end = usize::from(end);
             let is_whole = |length: &usize| !window.folded[end - length - 1].is_ascii_alphanumeric();
@@ -203,9 +209,9 @@ impl Sieve {
     }
 
     #[inline(always)]
-    fn sift_rarities(&mut self, text: &[u8]) {
+    fn sift_rarities(&mut self, text: &[u8], spread: impl Spread) {
         let (window, sifted) = (&self.window, &mut self.sifted);
-        for &position in &*self.positions.of::<1>(window, &window.marks.rarities) {
+        for &position in &*self.positions.of(window, &window.marks.rarities, 1, spread) {
             let at = window.in_text(position.into());
             if sifted.escaped_lines.last().is_some_and(|line| at < line.end) {
                 continue;

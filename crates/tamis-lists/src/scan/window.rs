@@ -1,6 +1,6 @@
 //! A stretch of text, small enough to stay in the cache, with its classes and marks.
 
-use super::classes::{BLOCK, Classes, Input};
+use super::classes::{Classes, Classify};
 use super::marks::{Marks, mark};
 
 /// Half as much is slower, since each batch of probes starts by waiting for memory.
@@ -65,11 +65,11 @@ impl Window {
 
     /// Moves to `start`, which is the next of [`Self::starts`].
     #[inline(always)]
-    pub(super) fn fill(
+    pub(super) fn fill<const BLOCK: usize>(
         &mut self,
         text: &[u8],
         start: usize,
-        classify: impl Fn(&Input, &mut [u8; BLOCK]) -> Classes<u32>,
+        classify: impl Classify<BLOCK>,
     ) {
         self.keep_history(start > 0);
         self.start = start;
@@ -82,11 +82,12 @@ impl Window {
             &self.padded
         });
         for offset in (0..self.words.min(WORDS) * 64 / BLOCK).map(|block| block * BLOCK) {
-            let input = input[offset..].first_chunk().expect("the input holds whole blocks");
+            let block = |at: usize| input[at..].first_chunk().expect("the input holds whole blocks");
             let folded = self.folded[HISTORY + offset..].first_chunk_mut().expect("so does the window");
-            let mut masks = classify(input, folded);
+            let mut masks = classify(block(offset), block(offset + 1), folded);
             for (bits, mask) in self.classes.each_mut().into_iter().zip(masks.each_mut()) {
-                bits.0[(HISTORY + offset) / 8..][..BLOCK / 8].copy_from_slice(&mask.to_le_bytes());
+                bits.0[(HISTORY + offset) / 8..][..BLOCK / 8]
+                    .copy_from_slice(&mask.to_le_bytes()[..BLOCK / 8]);
             }
         }
 
@@ -134,16 +135,25 @@ impl Window {
     }
 }
 
+/// Any form of [`spread`].
+pub(super) trait Spread: Fn(usize, u64, u16, &mut [u16; 64]) + Copy {}
+
+impl<F: Fn(usize, u64, u16, &mut [u16; 64]) + Copy> Spread for F {}
+
 /// The positions of one sort of mark.
 pub(super) struct Positions([u16; SIZE + 64]);
 
 impl Positions {
     pub(super) const EMPTY: Self = Self([0; SIZE + 64]);
 
-    /// Writes `USUAL` positions for each word that has any, whether or not it has that many, since
-    /// a branch on their number would often be mispredicted.
     #[inline(always)]
-    pub(super) fn of<const USUAL: usize>(&mut self, window: &Window, marks: &[u64; WORDS]) -> &mut [u16] {
+    pub(super) fn of(
+        &mut self,
+        window: &Window,
+        marks: &[u64; WORDS],
+        usual: usize,
+        spread: impl Spread,
+    ) -> &mut [u16] {
         let (mut marked, mut words) = ([0u8; WORDS], 0);
         for (word, &mask) in marks[..window.words].iter().enumerate() {
             marked[words % WORDS] = word as u8;
@@ -151,18 +161,25 @@ impl Positions {
         }
         let mut count = 0;
         for word in marked[..words].iter().map(|&word| usize::from(word) % WORDS) {
-            let mut mask = marks[word];
+            let mask = marks[word];
             let slots: &mut [u16; 64] =
                 self.0[count % SIZE..].first_chunk_mut().expect("there is room for a word");
             count += mask.count_ones() as usize;
-            for (index, slot) in slots.iter_mut().enumerate() {
-                if index >= USUAL && mask == 0 {
-                    break;
-                }
-                *slot = (HISTORY + 64 * word) as u16 + mask.trailing_zeros() as u16;
-                mask &= mask.wrapping_sub(1);
-            }
+            spread(usual, mask, (HISTORY + 64 * word) as u16, slots);
         }
         &mut self.0[..count]
+    }
+}
+
+/// Writes the places of the bits of `mask`, counted from `start`. It fills `usual` slots whether or
+/// not there are so many, since a branch on their number would often be mispredicted.
+#[inline(always)]
+pub(super) fn spread(usual: usize, mut mask: u64, start: u16, slots: &mut [u16; 64]) {
+    for (index, slot) in slots.iter_mut().enumerate() {
+        if index >= usual && mask == 0 {
+            break;
+        }
+        *slot = start + mask.trailing_zeros() as u16;
+        mask &= mask.wrapping_sub(1);
     }
 }

@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 /// The instructions that hot loops use. Results are the same on every path.
 ///
 /// The best path is chosen at run time. Setting the environment variable `TAMIS_CPU` to
-/// `portable` or `avx2` asks for a lower one.
+/// `portable`, `avx2` or `vaes` asks for a lower one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CodePath {
@@ -26,6 +26,9 @@ pub enum CodePath {
     Avx2,
     /// All of [`Self::Avx2`], and two AES blocks an instruction.
     Vaes,
+    /// All of [`Self::Vaes`], and AVX-512 with VBMI2. Processors that have only the older AVX-512
+    /// are slower with it.
+    Avx512,
 }
 
 impl CodePath {
@@ -36,7 +39,8 @@ impl CodePath {
         *CURRENT.get_or_init(|| match std::env::var("TAMIS_CPU").as_deref() {
             Ok("portable") => Self::Portable,
             Ok("avx2") => Self::Avx2.if_supported(),
-            _ => Self::Vaes.if_supported(),
+            Ok("vaes") => Self::Vaes.if_supported(),
+            _ => Self::Avx512.if_supported(),
         })
     }
 
@@ -51,7 +55,16 @@ impl CodePath {
             && is_x86_feature_detected!("lzcnt")
             && is_x86_feature_detected!("popcnt")
         {
-            return if is_x86_feature_detected!("vaes") { self } else { Self::Avx2 };
+            let has_avx512 = is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vl")
+                && is_x86_feature_detected!("avx512vbmi")
+                && is_x86_feature_detected!("avx512vbmi2");
+            return match self {
+                _ if !is_x86_feature_detected!("vaes") => Self::Avx2,
+                Self::Avx512 if !has_avx512 => Self::Vaes,
+                path => path,
+            };
         }
         Self::Portable
     }
@@ -63,6 +76,7 @@ impl fmt::Display for CodePath {
             Self::Portable => "portable",
             Self::Avx2 => "avx2",
             Self::Vaes => "avx2+vaes",
+            Self::Avx512 => "avx512",
         })
     }
 }

@@ -20,7 +20,7 @@ impl RoundKeys {
         (path != CodePath::Portable).then(|| Self {
             // SAFETY: `if_supported` found AES-NI.
             keys: unsafe { expand(cast(key)) },
-            has_vaes: path == CodePath::Vaes,
+            has_vaes: matches!(path, CodePath::Vaes | CodePath::Avx512),
         })
     }
 
