@@ -9,7 +9,7 @@ use crate::{Digest, Encoding, Hasher, Item};
 /// How many reads a batch keeps under way: enough to cover the wait for main memory. More is slower.
 const LOOKAHEAD: usize = 64;
 /// Integers hashed between two turns of probing: few enough that memory is never left idle.
-const SHORT_GROUP: usize = 16;
+const SHORT_GROUP: usize = 32;
 
 /// Where a batch's digests come from: a slice of them, or [`Hashed`] items.
 pub(crate) trait Source: Copy {
