@@ -15,6 +15,8 @@ use tamis_net::{Frame, LinkType, craft};
 
 use crate::{measure, report};
 
+const RUNS: usize = 5;
+
 /// Each command's usual input, what its design says of its memory, and the command.
 const COMMANDS: [(&str, &str, &str); 14] = [
     ("200,000 names", "grows with the list", "tamis build names -o list.tamis"),
@@ -77,32 +79,35 @@ pub(crate) fn run() -> Result<()> {
     measure::release_build("tamis-chain", "tamis-chain")?;
     let programs = measure::tamis_binary()?.with_file_name("");
     let paths = format!("{}:{}", programs.display(), std::env::var("PATH")?);
-    let mut usages = Vec::new();
-    for times in [1, 10] {
-        let folder = tempfile::tempdir()?;
-        write_inputs(folder.path(), times)?;
-        let run = |script: &str| {
-            let mut shell = Command::new("sh");
-            shell.args(["-c", &format!("exec 2> errors; {script}")]).env("PATH", &paths).current_dir(&folder);
-            measure::command(&mut shell, &folder.path().join("output"), 2)
-        };
-        run("tamis audit init -o plan --clear amount --sample records")?;
-        usages.push(COMMANDS.iter().map(|(.., script)| run(script)).collect::<Result<Vec<_>>>()?);
+    let run = |folder: &Path, script: &str| {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("exec 2> errors; {script}")]).env("PATH", &paths).current_dir(folder);
+        measure::command(&mut shell, &folder.join("output"), 1)
+    };
+    let (small, large) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    for (folder, times) in [(small.path(), 1), (large.path(), 10)] {
+        write_inputs(folder, times)?;
+        run(folder, "tamis audit init -o plan --clear amount --sample records")?;
     }
-    let rows = COMMANDS.iter().zip(usages[0].iter().zip(&usages[1])).map(
-        |((input, design, script), (usual, tenfold))| {
-            let words = script.split(' ').take_while(|word| {
-                !word.starts_with('-') && !["names", "packets", "mailbox", "table", "f.tamis"].contains(word)
-            });
-            [
-                format!("`{}`", words.collect::<Vec<_>>().join(" ")),
-                input.to_string(),
-                format!("{:.1}", tenfold.cpu_seconds / usual.cpu_seconds),
-                format!("{}, {}", usual.peak_bytes / 1_000_000, tenfold.peak_bytes / 1_000_000),
-                design.to_string(),
-            ]
-        },
-    );
+    let mut rows = Vec::new();
+    for (input, design, script) in COMMANDS {
+        // The sizes take turns, so that a busy spell of the machine slows both.
+        let (mut usual, mut tenfold) = (run(small.path(), script)?, run(large.path(), script)?);
+        for _ in 1..RUNS {
+            usual = usual.best(run(small.path(), script)?);
+            tenfold = tenfold.best(run(large.path(), script)?);
+        }
+        let words = script.split(' ').take_while(|word| {
+            !word.starts_with('-') && !["names", "packets", "mailbox", "table", "f.tamis"].contains(word)
+        });
+        rows.push([
+            format!("`{}`", words.collect::<Vec<_>>().join(" ")),
+            input.to_string(),
+            format!("{:.1}", tenfold.cpu_seconds / usual.cpu_seconds),
+            format!("{}, {}", usual.peak_bytes / 1_000_000, tenfold.peak_bytes / 1_000_000),
+            design.to_string(),
+        ]);
+    }
     let header = ["command", "usual input", "CPU time at ten times", "peak MB at both", "memory by design"];
     report::table("Ten times the input", &header, rows);
     Ok(())
