@@ -13,7 +13,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
     };
-    if let Some(canonical) = canonical_url(data).filter(has_host) {
+    // Resolving `[//]` leaves what would then be read as a defanged slash.
+    let has_no_fang = |url: &String| !["[/]", "(/)", "{/}"].iter().any(|fang| url.contains(fang));
+    if let Some(canonical) = canonical_url(data).filter(has_host).filter(has_no_fang) {
         assert_eq!(canonical_url(format!("http://{canonical}").as_bytes()).as_ref(), Some(&canonical));
     }
 });

@@ -1,7 +1,7 @@
 //! Every spelling that must be found, and every look-alike that must not.
 
 use tamis::filter::foreign::Dcso;
-use tamis_lists::{Certainty, Matcher};
+use tamis_lists::{Certainty, Matcher, canonical_url};
 
 use crate::support::{compile, matcher};
 
@@ -442,4 +442,13 @@ fn a_url_is_also_checked_as_a_browser_reads_it() {
     assert!(
         !matcher.is_listed(br"http://good.example\bad.example") && !matcher.is_listed(b"file:///bad.example")
     );
+}
+
+#[test]
+fn a_path_is_refanged_before_it_is_resolved() {
+    for (path, canonical) in [("a[/]b", "a/b"), ("a[//]b", "a[/]b"), ("a(/./)b", "a(/)b")] {
+        let url = format!("http://site.example/{path}");
+        assert_eq!(canonical_url(url.as_bytes()), Some(format!("site.example/{canonical}")));
+        assert_eq!(matcher(&url).scanner().lines(format!("GET {url} 200").as_bytes()).count(), 1, "{url}");
+    }
 }
