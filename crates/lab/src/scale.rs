@@ -13,9 +13,8 @@ use tamis_net::capture::Writer;
 use tamis_net::packet::Tcp;
 use tamis_net::{Frame, LinkType, craft};
 
-use crate::{measure, report};
-
-const RUNS: usize = 5;
+use crate::measure::{self, RUNS};
+use crate::report;
 
 /// Each command's usual input, what its design says of its memory, and the command.
 const COMMANDS: [(&str, &str, &str); 14] = [
