@@ -32,6 +32,8 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
+    const UNMEASURED: Self = Self { wall_seconds: f64::INFINITY, cpu_seconds: f64::INFINITY, peak_bytes: 0 };
+
     /// The least times and the most memory of two runs.
     pub(crate) fn best(self, other: Self) -> Self {
         Self {
@@ -44,7 +46,7 @@ impl Usage {
 
 /// Runs `command` `runs` times with its output in the file `output`. Exits 0 and 1 are success.
 pub(crate) fn command(command: &mut Command, output: &Path, runs: usize) -> Result<Usage> {
-    let mut best = Usage { wall_seconds: f64::INFINITY, cpu_seconds: f64::INFINITY, peak_bytes: 0 };
+    let mut best = Usage::UNMEASURED;
     for _ in 0..runs {
         command.stdin(Stdio::null()).stdout(File::create(output)?);
         let start = Instant::now();
@@ -53,6 +55,17 @@ pub(crate) fn command(command: &mut Command, output: &Path, runs: usize) -> Resu
         ensure!(matches!(ended.status.code(), Some(0 | 1)), "{command:?} failed: {}", ended.status);
         let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
         best = best.best(Usage { wall_seconds, cpu_seconds, peak_bytes: ended.rusage.maxrss });
+    }
+    Ok(best)
+}
+
+/// As [`command`], for two that take turns, so that a slow spell of the machine falls on both.
+pub(crate) fn in_turns(mut commands: [Command; 2], output: &Path, runs: usize) -> Result<[Usage; 2]> {
+    let mut best = [Usage::UNMEASURED; 2];
+    for _ in 0..runs {
+        for (best, next) in best.iter_mut().zip(&mut commands) {
+            *best = best.best(command(next, output, 1)?);
+        }
     }
     Ok(best)
 }

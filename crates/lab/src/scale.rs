@@ -78,24 +78,22 @@ pub(crate) fn run() -> Result<()> {
     measure::release_build("tamis-chain", "tamis-chain")?;
     let programs = measure::tamis_binary()?.with_file_name("");
     let paths = format!("{}:{}", programs.display(), std::env::var("PATH")?);
-    let run = |folder: &Path, script: &str| {
+    let shell = |folder: &Path, script: &str| {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("exec 2> errors; {script}")]).env("PATH", &paths).current_dir(folder);
-        measure::command(&mut shell, &folder.join("output"), 1)
+        shell
     };
     let (small, large) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let output = small.path().join("output");
     for (folder, times) in [(small.path(), 1), (large.path(), 10)] {
         write_inputs(folder, times)?;
-        run(folder, "tamis audit init -o plan --clear amount --sample records")?;
+        let mut init = shell(folder, "tamis audit init -o plan --clear amount --sample records");
+        measure::command(&mut init, &output, 1)?;
     }
     let mut rows = Vec::new();
     for (input, design, script) in COMMANDS {
-        // The sizes take turns, so that a busy spell of the machine slows both.
-        let (mut usual, mut tenfold) = (run(small.path(), script)?, run(large.path(), script)?);
-        for _ in 1..RUNS {
-            usual = usual.best(run(small.path(), script)?);
-            tenfold = tenfold.best(run(large.path(), script)?);
-        }
+        let both_sizes = [&small, &large].map(|folder| shell(folder.path(), script));
+        let [usual, tenfold] = measure::in_turns(both_sizes, &output, RUNS)?;
         let words = script.split(' ').take_while(|word| {
             !word.starts_with('-') && !["names", "packets", "mailbox", "table", "f.tamis"].contains(word)
         });

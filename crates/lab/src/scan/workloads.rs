@@ -51,14 +51,9 @@ pub(super) fn run(files: &Files, tamis: &Path) -> Result<()> {
         ("a listed address on 9 lines in 10", "dense.log", "grepcidr -f \"$0\" dense.log"),
     ] {
         let (mut scan, mut peer) = (Command::new(tamis), Command::new("sh"));
-        scan.args(["scan", "-j1", "-f"]).arg(&files.compiled).arg(ours);
-        peer.args(["-c", theirs]).arg(&files.addresses);
-        let mut best = [f64::INFINITY; 2];
-        for turn in 0..6 {
-            let command = if turn % 2 == 0 { &mut scan } else { &mut peer };
-            let usage = measure::command(command.current_dir(&folder), &files.output, 1)?;
-            best[turn % 2] = best[turn % 2].min(usage.cpu_seconds);
-        }
+        scan.args(["scan", "-j1", "-f"]).arg(&files.compiled).arg(ours).current_dir(&folder);
+        peer.args(["-c", theirs]).arg(&files.addresses).current_dir(&folder);
+        let best = measure::in_turns([scan, peer], &files.output, 3)?.map(|usage| usage.cpu_seconds);
         rows.push([
             name.into(),
             format!("{:.2}", best[0]),
