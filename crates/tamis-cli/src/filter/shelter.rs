@@ -48,7 +48,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let mut listed = Vec::from_iter(&reported);
     if file.kind() == Learned::KIND {
         let (mut filter, list) = (file.read::<Learned>()?, read(&arguments.lists)?);
-        // Additions must be shown too: one that was already flagged left no trace, and would be cleared.
+        // Additions must be shown too, or they could stand in for a missing part of the list.
         let shown = list.iter().filter(|item| filter.contains(item)).count();
         ensure!(
             shown as u64 >= filter.len(),

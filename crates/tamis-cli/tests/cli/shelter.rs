@@ -40,3 +40,24 @@ fn additions_do_not_stand_in_for_a_missing_part_of_the_list() {
     assert_eq!(folder.run("filter shelter f --list bad --list new last").status, 1);
     assert_eq!(folder.run("filter check f last").status, 0);
 }
+
+#[test]
+fn an_addition_that_was_already_flagged_stays_though_the_list_omits_it() {
+    let lines =
+        |name: &str, count| String::from_iter((0..count).map(|number| format!("{name}{number}.example/a\n")));
+    let folder = Folder::new();
+    folder
+        .write("bad", lines("bad", 1000))
+        .write("good", lines("good", 2000))
+        .write("sample", lines("shop", 600));
+    assert_eq!(
+        folder.run("filter create f --kind learned --model logistic --benign sample --fpr 0.2 bad").status,
+        0
+    );
+    let flagged = folder.run("filter check f good");
+    let added = format!("{}\n", flagged.text().lines().next().unwrap());
+    assert_eq!(folder.write("added", &added).run("filter add f added").status, 0);
+
+    assert_eq!(folder.run("filter shelter f --list bad good").status, 1);
+    folder.run("filter check f good").assert_prints(0, &added);
+}

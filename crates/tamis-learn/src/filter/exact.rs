@@ -62,9 +62,8 @@ impl Exact {
         self.0.is_empty()
     }
 
-    /// Says whether the item is new.
-    pub(super) fn insert(&mut self, item: &[u8], digest: Digest) -> bool {
-        self.0.insert(Self::entry(item, digest))
+    pub(super) fn insert(&mut self, item: &[u8], digest: Digest) {
+        self.0.insert(Self::entry(item, digest));
     }
 
     #[inline]

@@ -61,6 +61,12 @@ pub struct Region {
     pub rate: f64,
 }
 
+impl<I: AsRef<[u8]>> Extend<I> for Learned {
+    fn extend<T: IntoIterator<Item = I>>(&mut self, items: T) {
+        items.into_iter().for_each(|item| self.insert(item));
+    }
+}
+
 impl Learned {
     /// Whether `item` may be listed.
     pub fn contains(&self, item: impl AsRef<[u8]>) -> bool {
@@ -133,11 +139,12 @@ impl Learned {
 
     /// Lists `item`, even if it was given as popular or sheltered. No other answer changes, so the promises
     /// hold however many are added; but each takes 16 bytes until the filter is built again.
+    ///
+    /// So does one that is already flagged: it may be a false positive, which [`Self::shelter`] would clear.
     pub fn insert(&mut self, item: impl AsRef<[u8]>) {
         let item = item.as_ref();
-        if !self.contains(item) && self.additions.insert(item, self.hasher.digest(item)) {
-            self.len = self.len.saturating_add(1);
-        }
+        self.len = self.len.saturating_add((!self.contains(item)).into());
+        self.additions.insert(item, self.hasher.digest(item));
     }
 
     /// Clears a false positive, in 16 bytes, and says whether `item` is now clear. No other answer changes.

@@ -50,7 +50,7 @@ fn no_popular_item_is_flagged_even_after_poisoning_and_additions() {
         let mut filter = build(&builder(Goal::Rate(0.05)).with_cap(0.5).with_model(choice), &corpus);
         assert!(filter.popular_stored() > 50, "the store must have work to do");
         let added = benign(20_000, 3);
-        added.iter().for_each(|url| filter.insert(url));
+        filter.extend(&added);
         let filter = Learned::from_bytes(&filter.to_bytes()).unwrap();
         assert_eq!(flagged(&filter, &popular), 0);
         assert_eq!(flagged(&filter, &added), added.len());
