@@ -77,11 +77,11 @@ pub(crate) fn booleans(mut answers: BooleanBufferBuilder) -> ArrayRef {
 pub(crate) fn ask<'py, T: Sync>(
     column: &Bound<'py, PyAny>,
     holding: Holding,
-    hold: impl FnOnce() -> T,
+    hold: impl FnOnce() -> PyResult<T>,
     check: impl Fn(&T, &[&[u8]], &mut [bool]) + Sync,
 ) -> Result<Bound<'py, PyAny>> {
     let rows = Column::new(column, holding)?;
-    let (mut all, mut answers, held) = (BooleanBufferBuilder::new(rows.count()), Vec::new(), hold());
+    let (mut all, mut answers, held) = (BooleanBufferBuilder::new(rows.count()), Vec::new(), hold()?);
     column.py().detach(|| {
         rows.for_each_batch(|batch| {
             answers.resize(batch.len(), false);

@@ -81,7 +81,7 @@ impl Matcher {
         let listed = answers::ask(
             column,
             Holding::Texts,
-            || &self.0,
+            || Ok(&self.0),
             |matcher, texts, answers| {
                 if texts.iter().any(|text| !text.trim_ascii().is_empty()) {
                     starts_with_other_text

@@ -52,3 +52,28 @@ def test_ctrl_c_from_another_thread_ends_a_call(lists, pipe, name):
 def test_a_record_comes_before_the_input_ends(lists, pipe):
     pipe[1].write(b"to bad.example\n")
     assert next(lists.scan(pipe[0])).line == 1
+
+
+USES = {
+    "read": lambda sketch: sketch.estimate(),
+    "add": lambda sketch: sketch.add("a"),
+    "copy": lambda sketch: sketch.copy(),
+}
+
+
+@pytest.mark.parametrize("name", USES)
+def test_a_handler_that_uses_the_sketch_being_updated_raises(name):
+    sketch, other, column = tamis.HyperLogLog(), tamis.HyperLogLog(), endless("a")
+
+    def handle(number, frame):
+        other.add("b")
+        USES[name](sketch)
+
+    before = signal.signal(signal.SIGUSR1, handle)
+    try:
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGUSR1]).start()
+        with pytest.raises(RuntimeError, match="in use by the call"):
+            sketch.update(column)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert (len(sketch), len(other)) == (1, 1)

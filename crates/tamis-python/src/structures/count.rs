@@ -43,14 +43,14 @@ impl Count {
 
     /// The rows that had an item.
     #[getter]
-    fn rows(this: &Bound<'_, Self>) -> u64 {
-        this.as_super().get().read(this.py()).get::<Tally>().rows()
+    fn rows(this: &Bound<'_, Self>) -> PyResult<u64> {
+        Ok(this.as_super().get().read(this.py())?.get::<Tally>().rows())
     }
 
     /// The rows that had a null in any column.
     #[getter]
-    fn missing(this: &Bound<'_, Self>) -> u64 {
-        this.as_super().get().read(this.py()).get::<Tally>().missing()
+    fn missing(this: &Bound<'_, Self>) -> PyResult<u64> {
+        Ok(this.as_super().get().read(this.py())?.get::<Tally>().missing())
     }
 
     /// Counts one row. `update` is much faster.
@@ -112,18 +112,21 @@ impl Count {
                     None => count(None),
                 }
             })
-        })
+        })?
     }
 
     /// The number of distinct items, with its bounds.
     fn distinct<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        estimate(this.py(), this.as_super().get().reading(this.py(), |inner| inner.get::<Tally>().distinct()))
+        estimate(
+            this.py(),
+            this.as_super().get().reading(this.py(), |inner| inner.get::<Tally>().distinct())?,
+        )
     }
 
     /// The first `k` items.
     #[pyo3(signature = (k=10))]
     fn top<'py>(this: &Bound<'py, Self>, k: usize) -> PyResult<Bound<'py, PyAny>> {
-        let inner = this.as_super().get().read(this.py());
+        let inner = this.as_super().get().read(this.py())?;
         let tally = inner.get::<Tally>();
         if let Some(partners) = tally.partners() {
             let top = owned(partners.top(k)).into_iter();
@@ -142,7 +145,7 @@ impl Count {
 
     /// As `Quantiles.quantile`.
     fn quantile<'py>(this: &Bound<'py, Self>, share: f64) -> Result<Option<Bound<'py, PyAny>>> {
-        let inner = this.as_super().get().read(this.py());
+        let inner = this.as_super().get().read(this.py())?;
         let digest =
             inner.get::<Tally>().quantiles().ok_or_else(|| invalid("this count keeps no quantiles"))?;
         quantile_of(this.py(), digest, share)

@@ -84,28 +84,28 @@ impl Filter {
 
     /// What sort of filter it is.
     #[getter]
-    fn kind(this: &Bound<'_, Self>) -> &'static str {
-        this.as_super().get().read(this.py()).get::<KeptFilter>().kind().name()
+    fn kind(this: &Bound<'_, Self>) -> PyResult<&'static str> {
+        Ok(this.as_super().get().read(this.py())?.get::<KeptFilter>().kind().name())
     }
 
     /// What `tamis info` says of it, such as its items, capacity and present rate.
     fn info<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         let facts =
-            this.as_super().get().reading(this.py(), |inner| filter::facts(&**inner.get::<KeptFilter>()));
+            this.as_super().get().reading(this.py(), |inner| filter::facts(&**inner.get::<KeptFilter>()))?;
         this.py().import("json")?.call_method1("loads", (serde_json::Value::Object(facts).to_string(),))
     }
 
-    fn __len__(this: &Bound<'_, Self>) -> usize {
+    fn __len__(this: &Bound<'_, Self>) -> PyResult<usize> {
         this.as_super().get().reading(this.py(), |inner| inner.get::<KeptFilter>().load().items as usize)
     }
 
-    fn __repr__(this: &Bound<'_, Self>) -> String {
-        format!("<tamis.Filter {} of {} items>", Self::kind(this), Self::__len__(this))
+    fn __repr__(this: &Bound<'_, Self>) -> PyResult<String> {
+        Ok(format!("<tamis.Filter {} of {} items>", Self::kind(this)?, Self::__len__(this)?))
     }
 
     fn __contains__(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>) -> PyResult<bool> {
         let shared = &this.as_super().get().0;
-        with_item(item, |item| shared.peek(this.py(), |inner| inner.get::<KeptFilter>().check_one(item)))
+        with_item(item, |item| shared.peek(this.py(), |inner| inner.get::<KeptFilter>().check_one(item)))?
     }
 
     /// For each row of `column`, whether it may be in the filter. A null is not.
@@ -118,13 +118,13 @@ impl Filter {
 
     /// Adds `item`. Past its capacity, a filter that cannot grow raises OverflowError.
     fn add(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>) -> Result<()> {
-        Ok(with_item(item, |item| {
-            let mut inner = this.as_super().get().write(this.py());
+        with_item(item, |item| {
+            let mut inner = this.as_super().get().write(this.py())?;
             let filter = inner.get_mut::<KeptFilter>();
             let is_quick = filter.has_room_for(1);
             let mut add = || filter.add(1, |add| add(&[item]));
-            if is_quick { add() } else { this.py().detach(add) }
-        })??)
+            Ok(if is_quick { add() } else { this.py().detach(add) }?)
+        })?
     }
 
     /// Adds every item of a column or an iterable. If they are too many, it adds none.
@@ -133,7 +133,7 @@ impl Filter {
         this.as_super().get().changing(this.py(), |inner| {
             let filter = inner.get_mut::<KeptFilter>();
             filter.add(items.count() as u64, |add| items.for_each_present(|batch| Ok(add(batch)?)))
-        })
+        })?
     }
 
     /// Removes `item`, or raises KeyError.
@@ -141,7 +141,7 @@ impl Filter {
     /// Remove only what was added: except in an elastic filter, removing a false positive takes away another item.
     fn remove(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>) -> Result<()> {
         let absent = with_item(item, |item| {
-            let mut inner = this.as_super().get().write(this.py());
+            let mut inner = this.as_super().get().write(this.py())?;
             remover(inner.get_mut()).map(|mut remove| remove(&[item]))
         })??;
         if absent > 0 { Err(PyKeyError::new_err(item.clone().unbind()).into()) } else { Ok(()) }
@@ -156,7 +156,7 @@ impl Filter {
                 absent += remove(batch);
                 Ok(())
             })
-        })?;
+        })??;
         Ok(absent)
     }
 }

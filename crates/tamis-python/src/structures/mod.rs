@@ -71,25 +71,29 @@ impl Structure {
     }
 
     #[inline]
-    fn read(&self, py: Python<'_>) -> Reading<'_, Box<dyn Inner>> {
+    fn read(&self, py: Python<'_>) -> PyResult<Reading<'_, Box<dyn Inner>>> {
         self.0.read(py)
     }
 
     #[inline]
-    fn write<'a>(&'a self, py: Python<'a>) -> Writing<'a, Box<dyn Inner>> {
+    fn write<'a>(&'a self, py: Python<'a>) -> PyResult<Writing<'a, Box<dyn Inner>>> {
         self.0.write(py)
     }
 
     /// Runs `work` without the GIL.
-    fn reading<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&dyn Inner) -> T + Send) -> T {
-        let inner = &**self.read(py);
-        py.detach(|| work(inner))
+    fn reading<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&dyn Inner) -> T + Send) -> PyResult<T> {
+        let inner = &**self.read(py)?;
+        Ok(py.detach(|| work(inner)))
     }
 
     /// Runs `work` without the GIL.
-    fn changing<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&mut dyn Inner) -> T + Send) -> T {
-        let inner = &mut **self.write(py);
-        py.detach(|| work(inner))
+    fn changing<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut dyn Inner) -> T + Send,
+    ) -> PyResult<T> {
+        let inner = &mut **self.write(py)?;
+        Ok(py.detach(|| work(inner)))
     }
 }
 
@@ -137,22 +141,22 @@ impl Structure {
                 return Err(PyFileExistsError::new_err(format!("{}: {advice}", path.display())).into());
             }
             inner.write_file(&path).map_err(|error| in_file(&path, error))
-        })
+        })?
     }
 
     /// Its file, which holds the secret seed.
-    fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, &self.reading(py, Inner::bytes))
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &self.reading(py, Inner::bytes)?))
     }
 
     /// A copy.
     fn copy<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        Ok(self.reading(py, Inner::copy)?.into_object(py)?)
+        Ok(self.reading(py, Inner::copy)??.into_object(py)?)
     }
 
     /// An empty one with the same seed and settings, so that the two can be merged with `|`.
     fn empty_like<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        Ok(self.reading(py, Inner::empty_like)?.into_object(py)?)
+        Ok(self.reading(py, Inner::empty_like)??.into_object(py)?)
     }
 
     fn __or__<'py>(this: &Bound<'py, Self>, other: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
@@ -167,12 +171,12 @@ impl Structure {
             return Err(PyTypeError::new_err(format!("a {ours} cannot take in a {theirs}")).into());
         }
         // With a copy, no thread holds two locks.
-        let other = other.get().reading(this.py(), Inner::copy)?;
-        this.get().changing(this.py(), |inner| inner.take_in(&*other))
+        let other = other.get().reading(this.py(), Inner::copy)??;
+        this.get().changing(this.py(), |inner| inner.take_in(&*other))?
     }
 
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
-        Ok((this.get_type().getattr("from_bytes")?, (this.get().to_bytes(this.py()),)))
+        Ok((this.get_type().getattr("from_bytes")?, (this.get().to_bytes(this.py())?,)))
     }
 }
 

@@ -151,7 +151,7 @@ fn count_all<S: Inner>(
                 pairs.try_for_each(|(item, count)| whole(count).map(|count| add(sketch, item, count)))
             })
         })
-    })
+    })?
 }
 
 /// Counts distinct items, with a relative standard error of at most `error`.
@@ -170,8 +170,9 @@ impl HyperLogLog {
     /// Counts `item`.
     fn add(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>) -> PyResult<()> {
         with_item(item, |item| {
-            this.as_super().get().write(this.py()).get_mut::<sketch::HyperLogLog>().insert(item)
-        })
+            this.as_super().get().write(this.py())?.get_mut::<sketch::HyperLogLog>().insert(item);
+            Ok(())
+        })?
     }
 
     /// Counts every item of a column or an iterable.
@@ -182,12 +183,13 @@ impl HyperLogLog {
 
     /// The number of distinct items, with its bounds.
     fn estimate<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        let count = this.as_super().get().read(this.py()).get::<sketch::HyperLogLog>().estimate();
+        let count = this.as_super().get().read(this.py())?.get::<sketch::HyperLogLog>().estimate();
         estimate(this.py(), count)
     }
 
-    fn __len__(this: &Bound<'_, Self>) -> usize {
-        this.as_super().get().read(this.py()).get::<sketch::HyperLogLog>().estimate().value.round() as usize
+    fn __len__(this: &Bound<'_, Self>) -> PyResult<usize> {
+        Ok(this.as_super().get().read(this.py())?.get::<sketch::HyperLogLog>().estimate().value.round()
+            as usize)
     }
 }
 
@@ -208,16 +210,17 @@ impl CountMin {
 
     /// The sum of all counts.
     #[getter]
-    fn total(this: &Bound<'_, Self>) -> u64 {
-        this.as_super().get().read(this.py()).get::<sketch::CountMin>().total()
+    fn total(this: &Bound<'_, Self>) -> PyResult<u64> {
+        Ok(this.as_super().get().read(this.py())?.get::<sketch::CountMin>().total())
     }
 
     /// Counts `item`, `count` times.
     #[pyo3(signature = (item, count=1))]
     fn add(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>, count: u64) -> PyResult<()> {
         with_item(item, |item| {
-            this.as_super().get().write(this.py()).get_mut::<sketch::CountMin>().add(item, count)
-        })
+            this.as_super().get().write(this.py())?.get_mut::<sketch::CountMin>().add(item, count);
+            Ok(())
+        })?
     }
 
     /// Counts every item of a column or an iterable, once or as often as `counts` says.
@@ -249,7 +252,7 @@ impl CountMin {
                 counts.extend(estimates.iter().map(|count| count.value));
                 Ok(())
             })
-        })?;
+        })??;
         answers::like(column, Arc::new(UInt64Array::from(counts)))
     }
 
@@ -260,7 +263,9 @@ impl CountMin {
 
 impl CountMin {
     fn count_of(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>) -> PyResult<Estimate<u64>> {
-        with_item(item, |item| this.as_super().get().read(this.py()).get::<sketch::CountMin>().estimate(item))
+        with_item(item, |item| {
+            Ok(this.as_super().get().read(this.py())?.get::<sketch::CountMin>().estimate(item))
+        })?
     }
 }
 
@@ -279,16 +284,17 @@ impl TopK {
 
     /// The sum of all counts.
     #[getter]
-    fn total(this: &Bound<'_, Self>) -> u128 {
-        this.as_super().get().read(this.py()).get::<SpaceSaving>().total()
+    fn total(this: &Bound<'_, Self>) -> PyResult<u128> {
+        Ok(this.as_super().get().read(this.py())?.get::<SpaceSaving>().total())
     }
 
     /// Counts `item`, `count` times.
     #[pyo3(signature = (item, count=1))]
     fn add(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>, count: u64) -> PyResult<()> {
         with_item(item, |item| {
-            this.as_super().get().write(this.py()).get_mut::<SpaceSaving>().add(item, count.into())
-        })
+            this.as_super().get().write(this.py())?.get_mut::<SpaceSaving>().add(item, count.into());
+            Ok(())
+        })?
     }
 
     /// Counts every item of a column or an iterable, once or as often as `counts` says.
@@ -308,7 +314,7 @@ impl TopK {
     fn top<'py>(this: &Bound<'py, Self>, k: usize) -> PyResult<Bound<'py, PyAny>> {
         leaders(
             this.py(),
-            this.as_super().get().reading(this.py(), |inner| owned(inner.get::<SpaceSaving>().top(k))),
+            this.as_super().get().reading(this.py(), |inner| owned(inner.get::<SpaceSaving>().top(k)))?,
         )
     }
 
@@ -324,7 +330,9 @@ impl TopK {
 
 impl TopK {
     fn count_of(this: &Bound<'_, Self>, item: &Bound<'_, PyAny>) -> PyResult<Estimate<u128>> {
-        with_item(item, |item| this.as_super().get().read(this.py()).get::<SpaceSaving>().estimate(item))
+        with_item(item, |item| {
+            Ok(this.as_super().get().read(this.py())?.get::<SpaceSaving>().estimate(item))
+        })?
     }
 }
 
@@ -343,7 +351,7 @@ impl Quantiles {
 
     /// Adds a finite number.
     fn add(this: &Bound<'_, Self>, value: f64) -> Result<()> {
-        Ok(this.as_super().get().write(this.py()).get_mut::<TDigest>().insert(value)?)
+        Ok(this.as_super().get().write(this.py())?.get_mut::<TDigest>().insert(value)?)
     }
 
     /// Adds every number of a column or an iterable, but for nulls and NaN.
@@ -355,21 +363,21 @@ impl Quantiles {
             values.for_each_batch(|rows| {
                 Ok(digest.insert_batch(&Vec::from_iter(values.numbers(rows).flatten()))?)
             })
-        })
+        })?
     }
 
     /// The least value that a `share` of all are at or below, with its bounds, or None if there is none.
     fn quantile<'py>(this: &Bound<'py, Self>, share: f64) -> Result<Option<Bound<'py, PyAny>>> {
-        quantile_of(this.py(), this.as_super().get().read(this.py()).get(), share)
+        quantile_of(this.py(), this.as_super().get().read(this.py())?.get(), share)
     }
 
     /// The share of the values that are at or below `value`, with its bounds, or None if there is none.
     fn share_up_to<'py>(this: &Bound<'py, Self>, value: f64) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let share = this.as_super().get().read(this.py()).get::<TDigest>().quantiles().share_up_to(value);
+        let share = this.as_super().get().read(this.py())?.get::<TDigest>().quantiles().share_up_to(value);
         share.map(|share| estimate(this.py(), share)).transpose()
     }
 
-    fn __len__(this: &Bound<'_, Self>) -> usize {
-        this.as_super().get().read(this.py()).get::<TDigest>().total() as usize
+    fn __len__(this: &Bound<'_, Self>) -> PyResult<usize> {
+        Ok(this.as_super().get().read(this.py())?.get::<TDigest>().total() as usize)
     }
 }
