@@ -15,6 +15,7 @@ pub(super) fn read(
 ) -> Result<Option<Edition>, Failure> {
     let request = Request { validators, ..Request::default() };
     let Some(answer) = session.fetch_if_changed(&session.endpoint.url, &request)? else { return Ok(None) };
+    let answer = session.confirm(&session.endpoint.url, answer)?;
     if answer.body.trim_ascii().is_empty() {
         return Err("the answer is empty".into());
     }

@@ -14,6 +14,7 @@ use super::config::Server;
 use crate::http::{self, Client, Endpoint, Unanswered, origin_of};
 
 const MOST_REDIRECTS: usize = 10;
+const MOST_CONFIRMATIONS: usize = 2;
 /// Before the second attempt, and before the third.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 /// A server that asks for longer is left to a later run.
@@ -38,6 +39,8 @@ pub(super) struct Request<'a> {
 
 pub(super) struct Answer {
     headers: HeaderMap,
+    /// Whether it came over TLS, whose end is announced.
+    is_secure: bool,
     pub(super) body: Vec<u8>,
 }
 
@@ -57,6 +60,10 @@ impl Answer {
         ["content-length", "transfer-encoding", "content-encoding"]
             .iter()
             .any(|name| self.header(name).is_some())
+    }
+
+    fn lines(&self) -> usize {
+        self.body.iter().filter(|&&byte| byte == b'\n').count()
     }
 
     /// The body, which must be `what`.
@@ -132,6 +139,25 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Asks again for an `answer` of no stated length, until two in a row have as many lines. Over plain HTTP, a server
+    /// that dies closes its connection just as one that has finished does.
+    pub(super) fn confirm(&mut self, url: &Url, mut answer: Answer) -> Result<Answer, Failure> {
+        for _ in 0..MOST_CONFIRMATIONS {
+            if answer.is_framed() || answer.is_secure {
+                return Ok(answer);
+            }
+            let lines = answer.lines();
+            self.bytes_left += answer.body.len() as u64;
+            drop(answer);
+            answer = self.fetch(url, &Request::default())?;
+            if answer.is_framed() || answer.lines() == lines {
+                return Ok(answer);
+            }
+        }
+        Err("the answer states no length, and has another number of lines each time, as if it were cut"
+            .into())
+    }
+
     fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
     }
@@ -147,7 +173,7 @@ impl<'a> Session<'a> {
                 self.client.send(&url, self.headers(request, is_trusted), request.body, self.time_left())?;
             let status = response.status();
             match status.as_u16() {
-                200 | 203 | 204 => return self.read(response).map(Some),
+                200 | 203 | 204 => return self.read(response, url.scheme() == "https").map(Some),
                 304 if request.validators != Validators::default() => return Ok(None),
                 301..=303 | 307 | 308 => {
                     let location =
@@ -220,7 +246,7 @@ impl<'a> Session<'a> {
         headers
     }
 
-    fn read(&mut self, response: Response<Body>) -> Result<Answer, Setback> {
+    fn read(&mut self, response: Response<Body>, is_secure: bool) -> Result<Answer, Setback> {
         let (parts, body) = response.into_parts();
         let (left, limit) = (self.bytes_left, self.server.max_size);
         let too_large =
@@ -234,7 +260,7 @@ impl<'a> Session<'a> {
         };
         let body =
             read_all(&mut body.into_reader()).map_err(|cause| Unanswered::from(ureq::Error::from(cause)))?;
-        let mut answer = Answer { headers: parts.headers, body };
+        let mut answer = Answer { headers: parts.headers, is_secure, body };
         if answer.body.len() as u64 <= left
             && answer.header("content-encoding").is_some_and(|it| it != "identity")
         {

@@ -1,5 +1,6 @@
 //! One HTTP request, through the system's proxy and with its certificates.
 
+mod ending;
 mod endpoint;
 mod retry;
 
@@ -11,8 +12,12 @@ use std::time::Duration;
 
 use ureq::http::{HeaderMap, Method, Request, Response, StatusCode};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{Connector, DefaultConnector};
 use ureq::{Agent, Body, Proxy, ProxyProtocol};
 use url::{Host, Url};
+
+use ending::{CUT_SHORT, StrictEndings};
 
 const USER_AGENT: &str = concat!("tamis/", env!("CARGO_PKG_VERSION"));
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
@@ -48,7 +53,8 @@ impl Client {
             .tls_config(TLS.clone())
             .timeout_connect(Some(LONGEST_CONNECTING))
             .timeout_per_read(Some(LONGEST_SILENCE));
-        Self(config.build().new_agent())
+        let connector = DefaultConnector::new().chain(StrictEndings);
+        Self(Agent::with_parts(config.build(), connector, DefaultResolver::default()))
     }
 
     /// A GET, or a POST of `body`. `timeout` runs until the last byte of the answer.
@@ -115,7 +121,7 @@ impl From<ureq::Error> for Unanswered {
             HostNotFound => ("the host is not found".into(), true),
             Rustls(cause) => (refused(&cause), false),
             Io(cause) if cause.kind() == InvalidData => (refused(&cause), false),
-            Io(cause) if cause.kind() == UnexpectedEof => ("the answer is cut short".into(), true),
+            Io(cause) if cause.kind() == UnexpectedEof => (CUT_SHORT.into(), true),
             Io(cause) => (cause.to_string(), true),
             ConnectProxyFailed(cause) => (format!("the proxy refused: {cause}"), true),
             BadUri(_) | Http(_) => ("the URL cannot be sent".into(), false),

@@ -1,6 +1,8 @@
 //! Whatever goes wrong with a feed, its last good copy stays.
 
 use std::io::Write;
+use std::net::TcpListener;
+use std::sync::Mutex;
 
 use super::{UPDATE, domains, feed, with_feeds};
 use crate::web::{Web, answer};
@@ -11,6 +13,37 @@ fn gzip(text: &str) -> Vec<u8> {
     packer.finish().unwrap()
 }
 
+fn unframed(body: &str) -> Vec<u8> {
+    format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}").into_bytes()
+}
+
+#[test]
+fn an_answer_of_no_stated_length_is_taken_once_it_repeats() {
+    let web = Web::serving("");
+    let folder = with_feeds(&[feed("a", "url", &web.url, "max_size = '200'")]);
+    for (lengths, status) in [([8, 10, 10], 0), ([9, 8, 7], 2)] {
+        let lengths = Mutex::new(lengths.into_iter());
+        web.handle(move |_| unframed(&domains(0..lengths.lock().unwrap().next().unwrap())));
+        folder.refresh("", status);
+        assert_eq!((folder.listed(), web.requests().len()), (domains(0..10), 3));
+    }
+}
+
+#[test]
+fn a_reset_does_not_end_an_answer() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let folder = with_feeds(&[feed("a", "url", &format!("http://{}", listener.local_addr().unwrap()), "")]);
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            // Closing a socket with unread bytes resets it.
+            stream.peek(&mut [0]).unwrap();
+            stream.write_all(&unframed(&domains(0..10))).unwrap();
+        }
+    });
+    folder.run(UPDATE).assert_fails_with("the answer is cut short");
+    assert!(!folder.path("all.tamis").exists());
+}
+
 #[test]
 fn a_bad_answer_changes_nothing_and_the_others_are_updated() {
     let (good, web) = (domains(0..10), Web::serving(domains(0..10)));
@@ -18,7 +51,6 @@ fn a_bad_answer_changes_nothing_and_the_others_are_updated() {
         with_feeds(&[feed("a", "url", &web.url, "max_size = '10k'"), feed("b", "path", "b.txt", "")]);
     folder.write("b.txt", "192.0.2.0\n").refresh("", 0);
     let (ok, packed) = (|body: &str| answer(200, &[], body), gzip(&good));
-    let unframed = |body: &str| format!("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{body}").into_bytes();
     let cases = [
         (answer(404, &[], &good), "it answered 404 Not Found"),
         (answer(206, &[], &good), "it answered 206"),

@@ -72,21 +72,52 @@ fn medallion_is_read_through_its_pages_with_its_revocations() {
     assert_eq!((run.status, folder.listed()), (0, domains(0..9)), "{}", run.stderr);
 }
 
+/// Makes an authority's `ca.pem`, and a server's `key` and `pem`.
+const CERTIFY: &str = "new='openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256'
+    $new -subj /CN=authority -keyout ca.key -out ca.pem
+    $new -subj /CN=server -keyout key -out pem -CA ca.pem -CAkey ca.key \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false";
+
 #[test]
 #[ignore = "needs openssl"]
 fn a_certificate_must_be_one_that_the_system_trusts() {
     let folder = with_feeds(&[]);
     folder.write("list.txt", domains(0..3));
-    let script = "new='openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256'
-        $new -subj /CN=authority -keyout ca.key -out ca.pem
-        $new -subj /CN=server -keyout key -out pem -CA ca.pem -CAkey ca.key \
-            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false
-        exec openssl s_server -WWW -accept 127.0.0.1:$PORT -key key -cert pem";
+    let script = &format!("{CERTIFY}\nexec openssl s_server -WWW -accept 127.0.0.1:$PORT -key key -cert pem");
     let (_server, port) = Server::start(&folder, script);
     folder.write("feeds.toml", feed("a", "url", &format!("https://127.0.0.1:{port}/list.txt"), ""));
     folder.update_with(&[]).assert_fails_with("TLS failed: invalid peer certificate");
     let run = folder.update_with(&[("SSL_CERT_FILE", "ca.pem")]);
     assert_eq!((run.status, folder.listed()), (0, domains(0..3)), "{}", run.stderr);
+}
+
+#[test]
+#[ignore = "needs openssl and python3"]
+fn tls_that_ends_unannounced_does_not_end_an_answer() {
+    const SERVER: &str = r#"
+import os, socket, ssl
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.load_cert_chain("pem", "key")
+listener = socket.create_server(("127.0.0.1", int(os.environ["PORT"])))
+while True:
+    try:
+        with context.wrap_socket(listener.accept()[0], server_side=True) as stream:
+            request = stream.recv(9000)
+            stream.sendall(b"HTTP/1.0 200 OK\r\n\r\nd0.example\n")
+            if b"/whole" in request:
+                stream.unwrap()
+    except OSError:
+        pass
+"#;
+    let folder = with_feeds(&[]);
+    let (_server, port) =
+        Server::start(folder.write("serve.py", SERVER), &format!("{CERTIFY}\nexec python3 serve.py"));
+    let update = |path: &str| {
+        folder.write("feeds.toml", feed("a", "url", &format!("https://127.0.0.1:{port}/{path}"), ""));
+        folder.update_with(&[("SSL_CERT_FILE", "ca.pem")])
+    };
+    update("cut").assert_fails_with("the answer is cut short");
+    assert_eq!((update("whole").status, folder.listed()), (0, domains(0..1)));
 }
 
 #[test]
