@@ -430,3 +430,34 @@ fn an_index_has_a_folder_of_its_own_for_its_owner_alone() {
         "{elsewhere:?}"
     );
 }
+
+#[cfg(all(feature = "evidence", feature = "net"))]
+#[test]
+fn a_locked_archive_shows_no_record_and_is_never_wrongly_clean_without_its_password() {
+    let folder = Folder::new();
+    let locked = zip::write::SimpleFileOptions::default().with_aes_encryption(zip::AesMode::Aes256, "open");
+    folder.write("logs/case.zip", crate::packing::zip_with(&[("a", b"see bad.example\n")], locked));
+    folder
+        .write("password", "open\n")
+        .run("index logs -o index --password-file password")
+        .assert_prints(0, "");
+
+    let run = folder.run("hunt -e bad.example index");
+    assert!(run.status == 2 && run.stdout.is_empty() && run.stderr.contains("encrypted"), "{run:?}");
+    assert_eq!(folder.run("hunt -e other.example index").status, 1);
+    assert_eq!(folder.run("hunt -e bad.example --password-file password index").status, 0);
+}
+
+#[cfg(all(feature = "evidence", feature = "net"))]
+#[test]
+fn a_log_that_was_packed_into_a_tar_still_gives_its_hits() {
+    let folder = indexed();
+    folder.write("logs/old.tar", crate::packing::tar(&[("a.log", &folder.read("logs/a.log"))]));
+    fs::remove_file(folder.path("logs/a.log")).unwrap();
+    for _ in ["before an update", "after one"] {
+        let run = folder.run("hunt -e bad.example index");
+        assert!(run.text().contains("old.tar!a.log") && run.text().contains("bad.example"), "{run:?}");
+        assert!(run.status == 2 && run.stderr.contains("is gone"), "{run:?}");
+        folder.update();
+    }
+}
