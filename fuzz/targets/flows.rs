@@ -8,7 +8,8 @@ use tamis_net::watch::{Batch, Intake, Settings, Watcher};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut settings = Settings::default();
-    (settings.memory, settings.syn_pps, settings.unasked_pps, settings.scan_targets) = (48 << 20, 2, 2, 2);
+    (settings.memory, settings.limits.syn_pps, settings.limits.unasked_pps, settings.scan_targets) =
+        (48 << 20, 2, 2, 2);
     settings.reads_flows = true;
     let (mut intake, mut watcher) =
         (Intake::new(&settings, SEED).unwrap(), Watcher::new(&settings, SEED).unwrap());

@@ -21,7 +21,8 @@ static RULES: LazyLock<Signatures> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut settings = Settings::default();
-    (settings.memory, settings.syn_pps, settings.unasked_pps, settings.scan_targets) = (48 << 20, 2, 2, 2);
+    (settings.memory, settings.limits.syn_pps, settings.limits.unasked_pps, settings.scan_targets) =
+        (48 << 20, 2, 2, 2);
     let (mut intake, mut watcher) =
         (Intake::new(&settings, SEED).unwrap(), Watcher::new(&settings, SEED).unwrap());
     intake.look_for(&MATCHER);

@@ -51,7 +51,7 @@ fn cost(tamis: &Path, folder: &Path, seconds: u32) -> Result<f64> {
             Ok((spent / read * 1e9, dropped, collector.has_alerted()?))
         };
         let ours = measure(Collector::tamis(tamis, folder)?)?;
-        let theirs = measure(Collector::fastnetmon(folder, format, Settings::default().host_pps)?)?;
+        let theirs = measure(Collector::fastnetmon(folder, format, Settings::default().limits.host_pps)?)?;
         worst = worst.max(ours.0 / theirs.0);
         rows.push([
             format!("{format:?}"),
@@ -68,7 +68,7 @@ fn cost(tamis: &Path, folder: &Path, seconds: u32) -> Result<f64> {
 }
 
 fn delays(tamis: &Path, folder: &Path, trials: usize) -> Result<f64> {
-    let (limits, mut scenarios) = (Settings::default(), Vec::new());
+    let (limits, mut scenarios) = (Settings::default().limits, Vec::new());
     // FastNetMon has no limit for a kind of attack, so its limit for all packets is set as low.
     for (name, _) in ATTACKS {
         scenarios.push((

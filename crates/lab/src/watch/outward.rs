@@ -34,8 +34,8 @@ pub(super) fn run() -> Result<()> {
         let host = host.context("the capture has no IPv4 packet")?.0;
         let starts = |capture: &[_], limit: u64| -> Result<Vec<_>> {
             let mut settings = Settings::default();
-            settings.outward_pps = limit;
-            settings.networks.push(Network::new("ours", vec![host.into()], settings.limits()));
+            settings.limits.outward_pps = limit;
+            settings.networks.push(Network::new("ours", vec![host.into()], settings.limits));
             let alerts =
                 watch_with(&settings, &Vec::from_iter(frames(capture, Duration::ZERO)), Seed::random())?;
             Ok(alerts
@@ -43,7 +43,7 @@ pub(super) fn run() -> Result<()> {
                 .filter(|alert| (alert.kind(), alert.state) == (Kind::OutwardFlood, State::Start))
                 .collect())
         };
-        let usual = Settings::default().outward_pps;
+        let usual = Settings::default().limits.outward_pps;
         let false_alerts = [starts(&capture, usual)?.len(), starts(&capture, STRICT_PPS)?.len()];
 
         let is_inbound =

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use ipnet::IpNet;
 use tamis_input::units;
-use tamis_net::watch::{Clustering, Network, Settings};
+use tamis_net::watch::{Clustering, Limits, Network, Settings};
 
 use super::listen::SCHEME;
 use crate::input;
@@ -94,7 +94,7 @@ pub(crate) struct Arguments {
     pub(super) groups: Vec<(String, Arguments)>,
 
     #[command(flatten)]
-    limits: Limits,
+    limits: LimitFlags,
 
     #[command(flatten)]
     pub(super) actions: super::actions::Flags,
@@ -114,7 +114,7 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
-struct Limits {
+struct LimitFlags {
     /// Unfinished handshakes a second to one host; twice that to a prefix [default: 1000]
     #[arg(long, value_name = "N", value_parser = units::positive_count::<u64>)]
     syn_pps: Option<u64>,
@@ -166,6 +166,24 @@ struct Limits {
     /// How the shapes of flows are learned [default: grid]
     #[arg(long, value_name = "WAY", ignore_case = true)]
     clusters: Option<Clusters>,
+}
+
+impl LimitFlags {
+    /// `limits`, but for those that are given.
+    fn over(&self, mut limits: Limits) -> Limits {
+        for (limit, flag) in [
+            (&mut limits.syn_pps, self.syn_pps),
+            (&mut limits.unasked_pps, self.unasked_pps),
+            (&mut limits.host_pps, self.host_pps),
+            (&mut limits.host_bps, self.host_bps),
+            (&mut limits.prefix_pps, self.prefix_pps),
+            (&mut limits.prefix_bps, self.prefix_bps),
+            (&mut limits.outward_pps, self.outward_pps),
+        ] {
+            *limit = flag.unwrap_or(*limit);
+        }
+        limits
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -249,18 +267,12 @@ impl Arguments {
         let (mut settings, limits) = (Settings::default(), &self.limits);
         for (setting, flag) in [
             (&mut settings.memory, self.memory),
-            (&mut settings.syn_pps, limits.syn_pps),
-            (&mut settings.unasked_pps, limits.unasked_pps),
-            (&mut settings.host_pps, limits.host_pps),
-            (&mut settings.host_bps, limits.host_bps),
-            (&mut settings.prefix_pps, limits.prefix_pps),
-            (&mut settings.prefix_bps, limits.prefix_bps),
-            (&mut settings.outward_pps, limits.outward_pps),
             (&mut settings.scan_targets, limits.scan_targets),
             (&mut settings.anomaly_pps, limits.anomaly_pps),
         ] {
             *setting = flag.unwrap_or(*setting);
         }
+        settings.limits = limits.over(settings.limits);
         settings.ipv4_prefix = limits.ipv4_prefix.unwrap_or(settings.ipv4_prefix);
         settings.ipv6_prefix = limits.ipv6_prefix.unwrap_or(settings.ipv6_prefix);
         settings.learning = limits.learn.unwrap_or(settings.learning);
@@ -280,18 +292,7 @@ impl Arguments {
         settings.keeps_samples = self.samples.is_some();
         let groups = self.groups.iter().map(|(name, group)| (&name[..], group));
         for (name, group) in groups.chain([("ours", self)]).filter(|(_, group)| !group.network.is_empty()) {
-            let (mut own, flags) = (settings.limits(), &group.limits);
-            for (limit, flag) in [
-                (&mut own.syn_pps, flags.syn_pps),
-                (&mut own.unasked_pps, flags.unasked_pps),
-                (&mut own.host_pps, flags.host_pps),
-                (&mut own.host_bps, flags.host_bps),
-                (&mut own.prefix_pps, flags.prefix_pps),
-                (&mut own.prefix_bps, flags.prefix_bps),
-                (&mut own.outward_pps, flags.outward_pps),
-            ] {
-                *limit = flag.unwrap_or(*limit);
-            }
+            let own = group.limits.over(settings.limits);
             settings.networks.push(Network::new(name, group.network.clone(), own));
         }
         ensure!(

@@ -6,24 +6,38 @@ use ipnet::IpNet;
 
 use super::{Alert, Heading, Settings};
 
-/// What a target may get in a second. Each is as in [`Settings`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What a target may get in a second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Unfinished handshakes.
+    /// Handshakes a second that a host may leave unfinished. A prefix may leave twice as many.
     pub syn_pps: u64,
-    /// Unasked answers.
+    /// Answers a second that a host may get without having asked. A prefix may get twice as many.
     pub unasked_pps: u64,
-    /// Packets to a host.
+    /// Packets a second to one host.
     pub host_pps: u64,
-    /// Bits to a host.
+    /// Bits a second to one host.
     pub host_bps: u64,
-    /// Packets to a prefix.
+    /// Packets a second to one prefix, besides those to hosts that are over their own limit.
     pub prefix_pps: u64,
-    /// Bits to a prefix.
+    /// Bits a second to one prefix, likewise.
     pub prefix_bps: u64,
-    /// Unanswered packets that a host of our own may send.
+    /// Packets a second that a host of our own networks may send out of them, and get no answer to.
     pub outward_pps: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            syn_pps: 1000,
+            unasked_pps: 1000,
+            host_pps: 100_000,
+            host_bps: 2_000_000_000,
+            prefix_pps: 200_000,
+            prefix_bps: 4_000_000_000,
+            outward_pps: 10_000,
+        }
+    }
 }
 
 impl Limits {
@@ -71,7 +85,7 @@ pub(super) struct Networks {
 
 impl Networks {
     pub(super) fn new(settings: &Settings) -> Self {
-        let (groups, elsewhere) = (settings.networks.clone(), settings.limits());
+        let (groups, elsewhere) = (settings.networks.clone(), settings.limits);
         let mut prefixes: Vec<_> = (groups.iter().enumerate())
             .flat_map(|(place, group)| group.prefixes.iter().map(move |&prefix| (prefix, place)))
             .collect();

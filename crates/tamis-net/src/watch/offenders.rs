@@ -70,7 +70,7 @@ impl Offenders {
         Self {
             connections: table(budget.recent),
             volumes: Votes::new(budget.votes),
-            limit: Limit::new(settings.host_pps, settings.host_bps),
+            limit: Limit::new(settings.limits.host_pps, settings.limits.host_bps),
             named: Repeats::new(budget.recent, pause),
             found: Vec::new(),
         }

@@ -13,20 +13,8 @@ pub struct Settings {
     pub memory: u64,
     /// Those of them that the caller needs for itself. The tables are smaller by this, down to 1 MiB.
     pub reserved: u64,
-    /// Handshakes a second that a host may leave unfinished. A prefix may leave twice as many.
-    pub syn_pps: u64,
-    /// Answers a second that a host may get without having asked. A prefix may get twice as many.
-    pub unasked_pps: u64,
-    /// Packets a second to one host.
-    pub host_pps: u64,
-    /// Bits a second to one host.
-    pub host_bps: u64,
-    /// Packets a second to one prefix, besides those to hosts that are over their own limit.
-    pub prefix_pps: u64,
-    /// Bits a second to one prefix, likewise.
-    pub prefix_bps: u64,
-    /// Packets a second that a host of our own networks may send out of them, and get no answer to.
-    pub outward_pps: u64,
+    /// For targets outside our own networks.
+    pub limits: Limits,
     /// The length of an IPv4 prefix.
     pub ipv4_prefix: u8,
     /// The length of an IPv6 prefix.
@@ -56,13 +44,7 @@ impl Default for Settings {
         Self {
             memory: 64 << 20,
             reserved: 0,
-            syn_pps: 1000,
-            unasked_pps: 1000,
-            host_pps: 100_000,
-            host_bps: 2_000_000_000,
-            prefix_pps: 200_000,
-            prefix_bps: 4_000_000_000,
-            outward_pps: 10_000,
+            limits: Limits::default(),
             ipv4_prefix: 24,
             ipv6_prefix: 48,
             scan_targets: 60,
@@ -79,19 +61,12 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The limits for targets outside our own networks.
-    pub fn limits(&self) -> Limits {
-        let Self { syn_pps, unasked_pps, host_pps, host_bps, prefix_pps, prefix_bps, outward_pps, .. } =
-            *self;
-        Limits { syn_pps, unasked_pps, host_pps, host_bps, prefix_pps, prefix_bps, outward_pps }
-    }
-
     pub(super) fn check(&self) -> Result<()> {
         let has_zero =
             |Limits { syn_pps, unasked_pps, host_pps, host_bps, prefix_pps, prefix_bps, outward_pps }| {
                 [syn_pps, unasked_pps, host_pps, host_bps, prefix_pps, prefix_bps, outward_pps].contains(&0)
             };
-        let mut limits = self.networks.iter().map(|network| network.limits).chain([self.limits()]);
+        let mut limits = self.networks.iter().map(|network| network.limits).chain([self.limits]);
         let fault = if !MEMORY.contains(&self.memory) {
             "the memory must be from 48 MiB to 16 GiB"
         } else if self.scan_targets == 0 || self.anomaly_pps == 0 || limits.any(has_zero) {

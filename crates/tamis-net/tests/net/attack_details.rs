@@ -24,7 +24,7 @@ fn the_peak_is_never_below_the_start() {
     for packet in packets {
         let mut capture = quiet_link();
         capture.add_stream(1.0..1.25, 30_000, packet).add_stream(1.25..4.0, 2000, packet);
-        let alerts = Watch::with(|settings| settings.host_pps = 1500).run(&capture).alerts;
+        let alerts = Watch::with(|settings| settings.limits.host_pps = 1500).run(&capture).alerts;
         let rate = |kind, state| match alerts
             .iter()
             .find(|alert| (alert.kind(), alert.state) == (kind, state))
@@ -60,7 +60,8 @@ fn a_forged_source_that_sent_one_packet_is_shown_with_one() {
 #[test]
 fn severity_follows_the_rate_and_the_limit() {
     for (rate, severity) in [(300, Severity::Medium), (3000, Severity::High), (30_000, Severity::Critical)] {
-        let alerts = Watch::with(|settings| settings.syn_pps = 100).run(&syns(rate, victim(80))).alerts;
+        let alerts =
+            Watch::with(|settings| settings.limits.syn_pps = 100).run(&syns(rate, victim(80))).alerts;
         let attacks: Vec<_> =
             alerts.iter().map(|alert| alert.attack().map(|it| (it.id, it.severity))).collect();
         assert_eq!(attacks, [Some((1, severity)); 2]);
@@ -121,7 +122,7 @@ fn a_match_leaves_out_what_varies_and_reports_what_it_misses() {
     });
     capture
         .add_stream(1.0..3.0, 1500, |number| craft::tcp(stranger(number), victim(80), Tcp::ACK, 1, 1, b"a"));
-    let outcome = Watch::with(|settings| settings.host_pps = 5000).run(&capture);
+    let outcome = Watch::with(|settings| settings.limits.host_pps = 5000).run(&capture);
     let filter = &outcome.one_attack(Kind::Flood, VICTIM, 1.0..3.0).attack().unwrap().filter;
     assert!(filter.to_string().starts_with("udp to port 7000 or 7001 ("), "{filter}");
     assert!((0.76..0.94).contains(&filter.attack_share) && filter.ordinary_share.is_none(), "{filter}");
@@ -131,15 +132,11 @@ fn a_match_leaves_out_what_varies_and_reports_what_it_misses() {
 fn each_network_has_its_own_limits_and_gives_alerts_a_direction() {
     let ours = |settings: &mut Settings| {
         for (name, prefix, syn_pps) in [("all", "198.51.0.0/16", 5000), ("office", "198.51.100.0/25", 100)] {
-            let mut limits = settings.limits();
+            let mut limits = settings.limits;
             limits.syn_pps = syn_pps;
             settings.networks.push(Network::new(name, vec![prefix.parse().unwrap()], limits));
         }
-        settings.networks.push(Network::new(
-            "clients",
-            vec!["10.0.0.0/8".parse().unwrap()],
-            settings.limits(),
-        ));
+        settings.networks.push(Network::new("clients", vec!["10.0.0.0/8".parse().unwrap()], settings.limits));
     };
     for (target, rate, expected) in [
         ("198.51.100.1:80", 200, Some((Heading::Inbound, "office"))),

@@ -84,7 +84,7 @@ fn answers_to_many_hosts_that_are_each_over_the_limit_are_no_alert_for_the_prefi
 }
 
 fn with_low_limits<'a>() -> Watch<'a> {
-    Watch::with(|settings| (settings.host_pps, settings.prefix_pps) = (100, 5000))
+    Watch::with(|settings| (settings.limits.host_pps, settings.limits.prefix_pps) = (100, 5000))
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn a_limit_is_the_most_that_is_allowed() {
 fn bits_have_their_own_limit() {
     let mut capture = quiet_link();
     capture.add_stream(1.0..4.0, 1000, |number| craft::udp(stranger(number), victim(9), &[0; 1208]));
-    let outcome = Watch::with(|settings| settings.host_bps = 5_000_000).run(&capture);
+    let outcome = Watch::with(|settings| settings.limits.host_bps = 5_000_000).run(&capture);
     let alert = outcome.one_attack(Kind::Flood, VICTIM, 1.0..4.0);
     assert!(matches!(alert.evidence, Evidence::Flood { bps: 9_900_000..10_100_000, .. }), "{alert}");
 }

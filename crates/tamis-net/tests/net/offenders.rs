@@ -18,7 +18,7 @@ const OF_SERVER: u32 = 1 << 30;
 fn offences(packets: Packets) -> Vec<Kind> {
     let list = matcher("203.0.113.9");
     let watch = Watch::with(|settings| {
-        (settings.host_pps, settings.offender_pause) = (100, Some(Duration::from_secs(60)))
+        (settings.limits.host_pps, settings.offender_pause) = (100, Some(Duration::from_secs(60)))
     });
     let mut watch = watch.looking_for(&list);
     for (number, (direction, packet)) in (0..).zip(packets) {

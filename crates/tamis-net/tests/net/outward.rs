@@ -16,7 +16,7 @@ fn host(port: u16) -> SocketAddr {
 
 fn watch(capture: &Capture) -> Outcome {
     let watch = Watch::with(|settings| {
-        let mut limits = settings.limits();
+        let mut limits = settings.limits;
         limits.outward_pps = 1000;
         settings.scan_targets = 1_000_000;
         settings.networks.push(Network::new("customers", vec!["203.0.113.0/24".parse().unwrap()], limits));

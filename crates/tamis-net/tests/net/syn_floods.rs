@@ -92,7 +92,7 @@ fn a_syn_limit_names_the_host_and_the_source_and_ignores_acks() {
     capture.add_stream(1.0..5.0, 5000, |number| {
         craft::tcp(socket("192.0.2.7:999"), socket("198.51.100.2:80"), Tcp::ACK, number, 1, b"")
     });
-    let outcome = Watch::with(|settings| settings.syn_pps = 1000).run(&capture);
+    let outcome = Watch::with(|settings| settings.limits.syn_pps = 1000).run(&capture);
     assert_eq!(outcome.one_attack(Kind::SynFlood, VICTIM, 1.0..5.0).sources[0].address, source);
 }
 
@@ -125,7 +125,7 @@ fn decoys_that_fill_the_table_do_not_hide_a_heavier_flood() {
         craft::tcp(stranger(number), stranger(1 << 20 | (number % 3000)), Tcp::SYN, 0, 0, b"")
     });
     add_steps(&mut capture, &[SYN], 2000, 1 << 21, 0.0);
-    let outcome = Watch::with(|settings| settings.syn_pps = 20).run(&capture);
+    let outcome = Watch::with(|settings| settings.limits.syn_pps = 20).run(&capture);
     let is_found = |alert: &tamis_net::watch::Alert| {
         alert.target_text() == VICTIM && alert.time.as_secs() < craft::START.as_secs() + 3
     };
@@ -159,7 +159,7 @@ fn a_flood_spread_over_a_prefix_is_one_alert_for_the_prefix_and_a_crowd_is_none(
         assert!(unfinished_pps.abs_diff(rate.into()) < u64::from(rate) / 10, "{alert}");
         if rate < 180_000 {
             capture.add_stream(1.001..2.501, rate, step(SYN_ACK)).add_stream(1.1..2.6, rate, step(ACK));
-            assert_eq!(Watch::with(|settings| settings.prefix_pps = 300_000).run(&capture).alerts, []);
+            assert_eq!(Watch::with(|settings| settings.limits.prefix_pps = 300_000).run(&capture).alerts, []);
         }
     }
 }
