@@ -36,8 +36,10 @@ enum Filters {
 }
 
 /// The addresses that have been spent from. It grows as they come, and keeps to its rate.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Spent(Filters);
+
+tamis::brief_debug!(Spent);
 
 impl Spent {
     /// An empty set that starts with room for `capacity` addresses, with a random seed.

@@ -7,6 +7,12 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub struct Progress(Option<Arc<dyn Fn(u64) + Send + Sync>>);
 
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Progress").finish_non_exhaustive()
+    }
+}
+
 impl Progress {
     /// Calls `advance` with the length of each read.
     pub fn new(advance: impl Fn(u64) + Send + Sync + 'static) -> Self {

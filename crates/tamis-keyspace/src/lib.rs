@@ -2,7 +2,8 @@
 //!
 //! This is the part of `tamis-valkey` that needs no server, and no libclang to build, so that it can
 //! be fuzzed. The module depends on its exact version. It has no stable API.
-#![allow(missing_docs)]
+#![doc(hidden)]
+#![allow(missing_docs, missing_debug_implementations)]
 
 pub mod arguments;
 pub mod chunks;

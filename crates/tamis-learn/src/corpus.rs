@@ -45,7 +45,7 @@ pub(crate) struct Fold<'a> {
 /// Repeats are merged, and an item that is listed is neither benign nor popular. Benign items are
 /// split by [`site`]: 60% train the model, 28% set the rates and 12% are held out to check them.
 /// The order in which items are given makes no difference.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Corpus<'a> {
     pub(crate) listed: Vec<&'a [u8]>,
     pub(crate) popular: Vec<Visited<'a>>,
@@ -54,6 +54,8 @@ pub struct Corpus<'a> {
     pub(crate) held_out: Fold<'a>,
     listed_and_popular: Vec<&'a [u8]>,
 }
+
+tamis::brief_debug!(Corpus<'_>);
 
 impl<'a> Corpus<'a> {
     /// `benign` is a sample of what will be looked up, in the same form as `listed`: full URLs, or

@@ -14,7 +14,6 @@ use crate::message::has_header;
 ///
 /// Each is given as its bytes, with its `From ` line and without the `>` that mboxrd adds. Of a
 /// message past [`Message::LARGEST`], only enough is kept for [`Message::parse`] to refuse it.
-#[derive(Debug)]
 pub struct Mailbox<R> {
     reader: R,
     /// Unknown until the first line is read.
@@ -23,6 +22,8 @@ pub struct Mailbox<R> {
     separator: Vec<u8>,
     has_ended: bool,
 }
+
+tamis::brief_debug!([R] Mailbox<R>: is_mbox, has_ended);
 
 impl<R: BufRead> Mailbox<R> {
     /// Reads one message if the stream starts with a header, and otherwise an mbox.

@@ -150,6 +150,8 @@ pub fn repeated(capture: &[u8], least: Duration) -> Vec<u8> {
 #[derive(Clone, Default)]
 pub struct Capture(Vec<(Duration, Vec<u8>)>);
 
+tamis::brief_debug!(Capture);
+
 impl Capture {
     /// A capture with no frame.
     pub fn new() -> Self {

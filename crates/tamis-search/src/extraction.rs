@@ -50,6 +50,8 @@ pub struct Extraction {
     listed: Vec<(IndicatorType, String)>,
 }
 
+tamis::brief_debug!(Extraction);
+
 type OnFault<'a> = &'a mut dyn FnMut(Error);
 
 impl Extraction {

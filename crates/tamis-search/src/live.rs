@@ -117,6 +117,8 @@ pub struct LiveSearch {
     meter: Meter,
 }
 
+tamis::brief_debug!(LiveSearch);
+
 impl LiveSearch {
     /// Searches as `search` does, with `matcher` in place of its own.
     pub fn new(

@@ -68,6 +68,8 @@ pub struct Quiet {
     folded: u64,
 }
 
+tamis::brief_debug!(Quiet: period, opened, weight, folded);
+
 struct Window {
     key: u128,
     opened: Instant,

@@ -32,8 +32,10 @@ pub struct Tally {
 }
 
 /// A sink that counts hits by indicator.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Summary(HashMap<String, Tally>);
+
+tamis::brief_debug!(Summary);
 
 impl Summary {
     /// A summary of nothing.

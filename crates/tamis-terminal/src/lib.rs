@@ -1,7 +1,8 @@
 //! What the `tamis` and `tamis-chain` commands share: writing files, progress, printing, escaping and exit status.
 //!
 //! This crate is a part of those commands, which depend on its exact version. It has no stable API.
-#![allow(missing_docs)]
+#![doc(hidden)]
+#![allow(missing_docs, missing_debug_implementations)]
 
 pub mod destination;
 mod manual;

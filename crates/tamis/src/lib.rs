@@ -15,23 +15,51 @@
 //! assert!(copy.contains("bad.example"));
 //! # Ok::<(), tamis::Error>(())
 //! ```
+//!
+//! # Iterators
+//!
+//! A structure that never refuses an item has [`Extend`], which does what `insert` does: a filter's rate climbs
+//! past its capacity. The others have `insert_batch`, which says when they are full.
+//!
+//! `collect` makes a [`Bloom`](filter::Bloom), [`Counting`](filter::Counting), [`Fuse`](filter::Fuse) or
+//! [`Ribbon`](filter::Ribbon) of just the size for its items at a rate of 0.001, or a
+//! [`HyperLogLog`](sketch::HyperLogLog) with an error of 1%. Each has a random seed.
+//!
+//! ```
+//! use tamis::filter::Fuse;
+//! use tamis::prelude::*;
+//!
+//! let services: Fuse = [("a.example", 443), ("b.example", 22)].into_iter().collect();
+//! assert!(services.contains(("b.example", 22)));
+//! ```
+//!
+//! # Cargo features
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `sync`, by default | The module `sync`: set reconciliation and Merkle trees |
+//! | `serde` | `Serialize` and `Deserialize` for each structure, as the bytes of its file. **They hold its secret seed.** |
 
 #[cfg(target_endian = "big")]
 compile_error!("Tamis maps little-endian files into memory and needs a little-endian target");
 
 mod arch;
+mod collect;
+mod debug;
 mod error;
 pub mod file;
 pub mod filter;
 mod hash;
 mod merge;
+#[cfg(feature = "serde")]
+pub mod serde;
 pub mod sketch;
 #[cfg(feature = "sync")]
 pub mod sync;
 
 pub use arch::CodePath;
 pub use error::{Error, Result};
-pub use hash::{Digest, Encoding, Hasher, Item, Seed};
+pub use hash::{Digest, Encoding, Hasher, Item, Seed, Tuple};
 pub use merge::Merge;
 
 /// The traits that give structures their verbs.

@@ -37,6 +37,8 @@ pub struct PlanBuilder {
     heartbeat: Duration,
 }
 
+tamis::brief_debug!(PlanBuilder: seen, share, heartbeat);
+
 impl PlanBuilder {
     /// A plan in which the engine sees these fields: keys of JSON objects, or columns of a table.
     pub fn new(clear: &[impl AsRef<str>]) -> Result<Self> {

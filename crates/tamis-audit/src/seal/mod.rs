@@ -25,6 +25,8 @@ pub struct Sealer<'a> {
     warnings: Vec<String>,
 }
 
+tamis::brief_debug!(Sealer<'_>);
+
 impl<'a> Sealer<'a> {
     /// Starts a run.
     pub fn new(plan: &'a Plan, now: SystemTime) -> Self {

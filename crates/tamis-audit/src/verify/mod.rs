@@ -36,6 +36,8 @@ pub struct Verifier<'a> {
     buffer: Vec<u8>,
 }
 
+tamis::brief_debug!(Verifier<'_>: alarms);
+
 struct State {
     plan: PlanId,
     line: u64,

@@ -80,13 +80,14 @@ struct Window {
 }
 
 /// Finds [anomalies](Anomaly) in memory that its settings bound.
-#[derive(Debug)]
 pub struct Detector {
     length: u64,
     window: Option<Window>,
     baselines: [Baseline; 3],
     bots: Bots,
 }
+
+tamis::brief_debug!(Detector: length);
 
 impl Detector {
     /// Windows span `window` heights. A peak is at least `factor` times the usual, and outside the

@@ -28,7 +28,7 @@ const REMAINDER_BITS: u32 = 19;
 const INVERSE_RATE: u64 = 784_931;
 
 /// The basic filter of one block.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct BlockFilter {
     key: (u64, u64),
     /// In rising order.
@@ -36,6 +36,8 @@ pub struct BlockFilter {
     /// A bit for each run of 2^14 values, set if one is present. It spares 98% of strangers the search.
     occupied: Vec<u64>,
 }
+
+tamis::brief_debug!(BlockFilter);
 
 /// A value's word and bit in [`BlockFilter::occupied`].
 fn run_of(value: u64) -> (usize, u64) {

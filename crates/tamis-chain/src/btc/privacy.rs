@@ -117,7 +117,7 @@ fn estimated_items(filter: &WalletFilter) -> Option<usize> {
 }
 
 /// What a node sends a wallet over a run of blocks, in transactions without their witnesses.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Traffic {
     /// The transactions that a filter without false positives would bring.
@@ -131,6 +131,8 @@ pub struct Traffic {
     filter: WalletFilter,
     wallet: HashSet<Vec<u8>>,
 }
+
+tamis::brief_debug!(Traffic: wanted_transactions, wanted_bytes, extra_transactions, extra_bytes);
 
 impl Traffic {
     /// No traffic yet, for `wallet` and its `filter`.

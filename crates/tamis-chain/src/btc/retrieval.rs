@@ -47,11 +47,13 @@ struct Entry {
 
 /// What is public of a block: its header, and for each transaction a size and four bytes of hash for
 /// its id, each script that it pays and each outpoint that it spends.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Directory {
     header: Header,
     entries: Vec<Entry>,
 }
+
+tamis::brief_debug!(Directory);
 
 fn tag((low, high): (u64, u64), item: &[u8]) -> Tag {
     (siphash24::Hash::hash_to_u64_with_keys(low, high, item) as u32).to_le_bytes()
@@ -132,11 +134,13 @@ struct Layout {
 }
 
 /// One of the two servers.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Server {
     directory: Directory,
     rows: Vec<Vec<u8>>,
 }
+
+tamis::brief_debug!(Server);
 
 impl Server {
     /// Serves the transactions of `block`, without their witnesses, which a Merkle proof does not cover.
@@ -178,7 +182,7 @@ impl Server {
 }
 
 /// A client's secret while it waits for two answers.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Request {
     header: Header,
     position: usize,
@@ -186,6 +190,8 @@ pub struct Request {
     columns: Range<usize>,
     queries: [Vec<u8>; 2],
 }
+
+tamis::brief_debug!(Request: position, width);
 
 impl Request {
     /// One for each server.

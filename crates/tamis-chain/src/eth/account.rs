@@ -9,11 +9,13 @@ use crate::error::valid;
 use crate::{Error, Result};
 
 /// A node's answer to `eth_getProof`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct AccountProof {
     pub(super) answer: Answer,
     pub(super) state_root: Option<B256>,
 }
+
+tamis::brief_debug!(AccountProof);
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]

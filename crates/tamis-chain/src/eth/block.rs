@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub(super) type Envelope = EthereumTxEnvelope<TxEip4844>;
 
 /// A header, and as much of its block as the file held.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Block {
     pub(super) header: Header,
     /// Of the header's encoding, whatever the file says.
@@ -22,6 +22,8 @@ pub struct Block {
     pub(super) withdrawals: Option<Vec<Withdrawal>>,
     pub(super) receipts: Option<Receipts>,
 }
+
+tamis::brief_debug!(Block);
 
 #[derive(Clone, Debug)]
 pub(super) enum Transactions {

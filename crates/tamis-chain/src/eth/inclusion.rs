@@ -20,7 +20,7 @@ pub enum Included {
 
 /// A header, and the path from one of its roots to a transaction or a receipt. Whoever knows the
 /// block's hash can check it. It is stored as JSON, through `serde`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct InclusionProof {
     kind: Included,
     block_hash: B256,
@@ -29,6 +29,8 @@ pub struct InclusionProof {
     header: Bytes,
     nodes: Vec<Bytes>,
 }
+
+tamis::brief_debug!(InclusionProof: index);
 
 impl InclusionProof {
     /// The proof of the transaction at `index`. It is [`Error::Invalid`] if the block's

@@ -8,8 +8,10 @@ use super::labels::Labels;
 use super::{Block, Hash, LogsBloom};
 
 /// The receipts of one block, in order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Receipts(pub(super) Vec<Receipt>);
+
+tamis::brief_debug!(Receipts);
 
 #[derive(Clone, Debug)]
 pub(super) struct Receipt {

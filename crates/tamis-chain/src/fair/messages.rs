@@ -8,7 +8,7 @@ use super::Id;
 pub(super) const MOST_PROBES: usize = 20;
 
 /// A node's pool, in a few bits for each transaction.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Declaration {
     pub(super) salt: [u8; 32],
     pub(super) root: [u8; 32],
@@ -16,6 +16,8 @@ pub struct Declaration {
     pub(super) probes: usize,
     pub(super) words: Vec<u64>,
 }
+
+tamis::brief_debug!(Declaration: transactions, probes);
 
 impl Declaration {
     /// The number of transactions that it declares.

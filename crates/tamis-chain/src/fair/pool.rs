@@ -9,13 +9,15 @@ use crate::error::possible;
 use crate::{Error, Result};
 
 /// The transactions that a node has declared.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Pool {
     sorted: Vec<Id>,
     tree: MerkleTree,
     declaration: Declaration,
     block_size: usize,
 }
+
+tamis::brief_debug!(Pool: block_size);
 
 impl Pool {
     /// Declares `pending`. Every node of a round uses one `salt`, which the last round did not use.

@@ -17,13 +17,14 @@ use crate::{Error, Result};
 const MOST_UNSUMMARISED: u64 = 1 << 16;
 
 /// Adds blocks to a new index or to an old one. Nothing counts until [`Self::finish`].
-#[derive(Debug)]
 pub struct Builder {
     index: Index,
     universe: Vec<Address>,
     target: Target,
     has_changed: bool,
 }
+
+tamis::brief_debug!(Builder: has_changed);
 
 #[derive(Debug)]
 enum Target {

@@ -48,11 +48,12 @@ use self::tree::{Linking, Manifest};
 use crate::Result;
 
 /// An index, open for questions. It stays as it was while a [`Builder`] appends to its file.
-#[derive(Debug)]
 pub struct Index {
     store: Store,
     manifest: Manifest,
 }
+
+tamis::brief_debug!(Index);
 
 impl Index {
     /// Opens the index at `path`, and reads only its header and its roots.

@@ -36,13 +36,15 @@ impl Kind {
 pub(super) const KINDS: usize = Kind::ALL.len();
 
 /// What is fixed when an index is made.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 #[must_use]
 pub struct Settings {
     pub(super) shape: Shape,
     /// Sorted, so that an address's position is its number in the zone filters.
     pub(super) universe: Vec<Address>,
 }
+
+tamis::brief_debug!(Settings: shape);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Shape {

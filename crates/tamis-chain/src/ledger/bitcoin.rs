@@ -15,13 +15,15 @@ const MOST_ORPHANS: usize = 4096;
 /// Numbers Bitcoin's blocks, which may come out of order.
 ///
 /// A block's height is one more than its parent's, or else the one in its coinbase (BIP34).
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Heights {
     first: Option<u64>,
     known: HashMap<[u8; 32], u64>,
     /// Blocks without a height, by their parents.
     orphans: HashMap<[u8; 32], Vec<Block>>,
 }
+
+tamis::brief_debug!(Heights: first);
 
 impl Heights {
     /// For blocks of which the first to come has this height.

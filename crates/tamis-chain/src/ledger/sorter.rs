@@ -6,12 +6,14 @@ use super::Block;
 ///
 /// Rows of one height become one block, and a transaction that is there twice with one tag counts
 /// once. Of two blocks of one height, the one with the longer line of descendants is kept.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Sorter {
     waiting: BTreeMap<u64, Vec<Block>>,
     weight: usize,
     stale: u64,
 }
+
+tamis::brief_debug!(Sorter: weight, stale);
 
 /// An empty block takes room too.
 fn weight(block: &Block) -> usize {

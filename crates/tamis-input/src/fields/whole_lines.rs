@@ -13,6 +13,12 @@ pub struct WholeLines {
     unread: Option<Stream>,
 }
 
+impl std::fmt::Debug for WholeLines {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("WholeLines").finish_non_exhaustive()
+    }
+}
+
 impl WholeLines {
     /// Reads nothing yet.
     pub fn new(text: Stream) -> Self {

@@ -27,6 +27,16 @@ pub struct Parser {
     zeek: Option<Zeek>,
 }
 
+impl std::fmt::Debug for Parser {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Parser")
+            .field("longest_row", &self.longest_row)
+            .field("line", &self.line)
+            .field("width", &self.width)
+            .finish_non_exhaustive()
+    }
+}
+
 /// What a Zeek log has said of itself so far.
 struct Zeek {
     has_header: bool,
@@ -142,6 +152,12 @@ impl Zeek {
 /// One row of a table. Its cells have lost their quotes and the blanks around them.
 #[derive(Clone, Copy)]
 pub struct Row<'a>(&'a Parser);
+
+impl std::fmt::Debug for Row<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Row").finish_non_exhaustive()
+    }
+}
 
 impl<'a> Row<'a> {
     /// The line on which it starts, from 1.

@@ -17,6 +17,12 @@ pub struct Start<R> {
     rest: R,
 }
 
+impl<R> std::fmt::Debug for Start<R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Start").finish_non_exhaustive()
+    }
+}
+
 impl<R: Read> Start<R> {
     /// Reads the start of `text`.
     pub fn read(mut text: R) -> io::Result<Self> {
@@ -117,6 +123,16 @@ pub struct Reader<R> {
     lines: u64,
     ends_at_return: bool,
     follows_return: bool,
+}
+
+impl<R> std::fmt::Debug for Reader<R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reader")
+            .field("lines", &self.lines)
+            .field("ends_at_return", &self.ends_at_return)
+            .field("follows_return", &self.follows_return)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<R: Read> Reader<R> {

@@ -36,8 +36,23 @@ pub struct Candidate {
     pub fits_rows: bool,
 }
 
+impl std::fmt::Debug for Candidate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Candidate")
+            .field("may_be_data", &self.may_be_data)
+            .field("fits_rows", &self.fits_rows)
+            .finish_non_exhaustive()
+    }
+}
+
 /// The ways to read the start of a table, likeliest first.
 pub struct Survey(Vec<Reading>);
+
+impl std::fmt::Debug for Survey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Survey").finish_non_exhaustive()
+    }
+}
 
 impl Survey {
     /// Looks at the first 200 rows of `sample`.

@@ -124,6 +124,12 @@ pub struct DatedRecords<'a> {
     order: OnceCell<Option<Order>>,
 }
 
+impl std::fmt::Debug for DatedRecords<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DatedRecords").field("start", &self.start).finish_non_exhaustive()
+    }
+}
+
 impl DatedRecords<'_> {
     /// The heading of the record that was given last.
     pub fn heading(&self) -> &Heading {

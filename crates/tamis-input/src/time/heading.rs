@@ -21,6 +21,12 @@ const LONGEST_ADDRESS: usize = 254;
 #[derive(Clone, Default)]
 pub struct Heading(Kind);
 
+impl std::fmt::Debug for Heading {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Heading").finish_non_exhaustive()
+    }
+}
+
 #[derive(Clone, Default)]
 enum Kind {
     #[default]

@@ -33,7 +33,7 @@ const GROUP: usize = 256;
 /// Whoever holds the file can still search it for false positives. The mean rate, unlike the cap,
 /// holds only for items like the benign sample. The other designs make the first promise alone.
 /// A [`Builder`](crate::Builder) makes one; the [crate's page](crate) has an example.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Learned {
     hasher: Hasher,
     design: Design,
@@ -50,6 +50,8 @@ pub struct Learned {
     sheltered: Exact,
     additions: Exact,
 }
+
+tamis::brief_debug!(Learned: design, len, cap, expected_rate);
 
 /// A range of scores that share a rate.
 #[derive(Clone, Copy, Debug)]

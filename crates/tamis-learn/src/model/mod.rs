@@ -59,12 +59,14 @@ enum Form {
 ///
 /// Scores are integer arithmetic, the same on every machine: a listed item whose score moved would
 /// be looked for in the wrong region, and missed.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Model {
     kind: ModelKind,
     features: Features,
     form: Form,
 }
+
+tamis::brief_debug!(Model);
 
 impl Model {
     /// Trains a model, of a size that suits the list, on the listed items and the training sites.

@@ -32,7 +32,7 @@ const LEAST_RATE: f64 = 1.01e-9;
 /// assert!(!matcher.is_listed(b"https://good.example/"));
 /// # Ok::<(), tamis_lists::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct CompactBuilder {
     rate: f64,
     cap: f64,
@@ -40,6 +40,8 @@ pub struct CompactBuilder {
     benign: Vec<(Vec<u8>, f64)>,
     popular: Vec<(Vec<u8>, f64)>,
 }
+
+tamis::brief_debug!(CompactBuilder: rate, cap);
 
 /// What a [`CompactBuilder`] found.
 #[derive(Clone, Debug)]

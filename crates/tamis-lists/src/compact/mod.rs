@@ -24,7 +24,7 @@ const HAS_MORE: u64 = 2;
 /// It matches by the same rules and misses nothing, but its hits are only
 /// [possible](crate::Certainty::Possible). Ranges stay exact, and so does whatever expires,
 /// is set aside, is a pattern or has to do with an exception. A [`CompactBuilder`] makes one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct CompactList {
     sources: Vec<Source>,
     indicators: Counts,
@@ -38,6 +38,8 @@ pub struct CompactList {
     /// By class; none for a class with no key.
     filters: [Option<Learned>; Class::ALL.len()],
 }
+
+tamis::brief_debug!(CompactList: rate);
 
 /// One of the filters of a [`CompactList`].
 #[derive(Clone, Copy, Debug)]

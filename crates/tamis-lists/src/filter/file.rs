@@ -53,6 +53,8 @@ pub enum Opened {
     Dcso(Box<dyn AnyFilter>, u64),
 }
 
+tamis::brief_debug!(Opened);
+
 impl Opened {
     /// Opens `path`, or if its bytes have been `verified`, those.
     pub fn new(path: &Path, verified: Option<Vec<u8>>) -> tamis::Result<Self> {

@@ -34,6 +34,8 @@ pub struct KeptFilter {
     room: u64,
 }
 
+tamis::brief_debug!(KeptFilter: room);
+
 impl KeptFilter {
     /// Keeps `filter`.
     pub fn new(filter: Box<dyn AnyFilter>) -> Self {

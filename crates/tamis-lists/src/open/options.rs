@@ -41,6 +41,8 @@ pub struct OpenOptions {
     refuses_filters: bool,
 }
 
+tamis::brief_debug!(OpenOptions: refuses_filters);
+
 impl OpenOptions {
     /// Looks for these too, as a list named `command line` would. One that is no indicator is an error.
     pub fn indicators(mut self, indicators: impl IntoIterator<Item = impl Into<String>>) -> Self {

@@ -44,6 +44,8 @@ pub struct Reloader {
     is_waiting_for_writer: bool,
 }
 
+tamis::brief_debug!(Reloader: unsettled, is_waiting_for_writer);
+
 struct InForce {
     files: BTreeMap<PathBuf, (Edition, Ending)>,
     empty: HashSet<String>,

@@ -30,7 +30,6 @@ pub struct Trust {
 pub struct TrustedKey(PublicKey);
 
 /// A file whose signature was good.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Signed {
     /// The file as it is stored. Use these bytes: what is at the path may have changed since.
@@ -40,6 +39,8 @@ pub struct Signed {
     /// The comment that was signed with it.
     pub comment: String,
 }
+
+tamis::brief_debug!(Signed: key_id, comment);
 
 /// Why a file is not trusted, or a key cannot be used. Each `signature` is the name of its file.
 #[derive(Debug, thiserror::Error)]

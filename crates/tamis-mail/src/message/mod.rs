@@ -27,12 +27,13 @@ static PARSER: LazyLock<MessageParser> =
 const MOST_SALVAGED_LINES: usize = 1_000_000;
 
 /// One message, with its MIME parts decoded.
-#[derive(Debug)]
 pub struct Message<'a> {
     envelope: &'a [u8],
     parsed: mail_parser::Message<'a>,
     own_text: OnceCell<OwnText>,
 }
+
+tamis::brief_debug!(Message<'_>);
 
 impl<'a> Message<'a> {
     /// The most bytes that a message may have.

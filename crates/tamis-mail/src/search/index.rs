@@ -28,7 +28,7 @@ const IS_PUBLIC: u64 = 1;
 const IS_SEALED: u64 = 2;
 
 /// Filters of messages' words. It holds no key.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Index {
     scheme: Scheme,
     key: KeyId,
@@ -37,11 +37,13 @@ pub struct Index {
     entries: Vec<Entry>,
 }
 
+tamis::brief_debug!(Index: scheme, words, rate);
+
 /// One message of an index.
 ///
 /// Its label is stored sealed. It is known once this process has added the entry, or has found it
 /// with trapdoors straight from the [`Key`](super::Key).
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Entry {
     label: OnceLock<Label>,
     sealed: Option<SealedLabel>,
@@ -52,6 +54,8 @@ pub struct Entry {
     shape: Shape,
     filter: Vec<u8>,
 }
+
+tamis::brief_debug!(Entry: number, words, shape);
 
 impl Index {
     /// An empty index whose filters are padded to `words` different words, and answer yes for an

@@ -120,11 +120,13 @@ impl Stored for Model {
 }
 
 /// The classifier on a hash table, to compare a [`Model`] with.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ExactModel {
     weights: HashMap<u64, Weight>,
     words: Hasher,
 }
+
+tamis::brief_debug!(ExactModel);
 
 impl ExactModel {
     pub(super) fn new<'a>(log_odds: impl Iterator<Item = (&'a Token, f64)>) -> Self {

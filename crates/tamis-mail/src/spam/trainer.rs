@@ -15,12 +15,14 @@ const WEAKEST: f64 = 0.8;
 const DOUBT: f64 = 0.5;
 
 /// Counts the messages of each class that hold each token. Memory grows with the vocabulary.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Trainer {
     /// For ham, then spam.
     messages: [u64; 2],
     tokens: HashMap<Token, [u64; 2]>,
 }
+
+tamis::brief_debug!(Trainer);
 
 impl Trainer {
     /// A trainer that has seen nothing.

@@ -24,7 +24,7 @@ const MESSAGES_FOR_A_REPORT: u64 = 10;
 ///
 /// Each is kept in two generations. A new generation starts when the recent one is full, and for
 /// counts also when a period ends; the older one is then forgotten.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct State {
     hasher: Hasher,
     capacity: u64,
@@ -35,6 +35,8 @@ pub struct State {
     counts: Twins<Counts>,
     reports: Twins<Reports>,
 }
+
+tamis::brief_debug!(State: capacity, period, time);
 
 impl State {
     /// Where counts stop.

@@ -65,7 +65,7 @@ impl Querier {
 }
 
 /// A storage cell.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Cell {
     shape: Shape,
     id: NodeId,
@@ -75,6 +75,8 @@ pub struct Cell {
     highest: [u64; REMEMBERED],
     current: Option<u64>,
 }
+
+tamis::brief_debug!(Cell: shape, id, current);
 
 impl Cell {
     /// The cell `id`, whose `key` is [`Key::for_node`] of the master.

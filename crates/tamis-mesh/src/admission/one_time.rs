@@ -28,12 +28,14 @@ use crate::{Key, NodeId, Reject, Result, Shape};
 type Ticket = [u8; 8];
 
 /// Issues the tickets, and takes the messages.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Sink {
     shape: Shape,
     master: Key,
     spent: Spent,
 }
+
+tamis::brief_debug!(Sink: shape);
 
 /// A sensor that has not spoken yet.
 #[derive(Debug)]
@@ -43,12 +45,14 @@ pub struct Sensor {
 }
 
 /// A node that forwards each sensor's message once.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Relay {
     key: Key,
     tickets: PacketFilter,
     spent: Spent,
 }
+
+tamis::brief_debug!(Relay);
 
 /// A bit for each sensor.
 #[derive(Clone, Debug)]

@@ -33,12 +33,14 @@ use crate::{Identity, Key, Message, PublicKey, Reject, Result, Shape};
 pub const HIGHEST_RATE: f64 = 1.0 / (1u128 << 80) as f64;
 
 /// Keeps the exact list of users, and publishes its filter.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Authority {
     shape: Shape,
     publisher: Publisher,
     users: BTreeMap<u32, PublicKey>,
 }
+
+tamis::brief_debug!(Authority: shape);
 
 impl Authority {
     /// An authority with no users yet, and room for as many as `shape` has items.
@@ -96,7 +98,7 @@ impl User {
 ///
 /// Signatures are costly, and anyone can copy a listed key onto junk. Honest neighbours forward only
 /// what they have checked, so a link that brings bad signatures is ignored for a while.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Gate {
     roster: Subscriber,
     expires: u64,
@@ -105,6 +107,8 @@ pub struct Gate {
     period: u64,
     period_number: u64,
 }
+
+tamis::brief_debug!(Gate: expires, most_strikes, period, period_number);
 
 impl Gate {
     /// A gate with no roster yet. Each of its `links`, up to 65,535, may bring `most_strikes` bad

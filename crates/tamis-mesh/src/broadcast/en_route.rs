@@ -34,7 +34,7 @@ pub struct Cluster {
 }
 
 /// One sensor of a cluster.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Endorser {
     shape: Shape,
     seat: u8,
@@ -42,12 +42,16 @@ pub struct Endorser {
     hops: Vec<Key>,
 }
 
+tamis::brief_debug!(Endorser: shape, seat);
+
 /// A node on a cluster's path to the sink. It holds one key for each seat.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Forwarder {
     cluster: Cluster,
     keys: Vec<Key>,
 }
+
+tamis::brief_debug!(Forwarder);
 
 impl Cluster {
     /// A cluster of `seats` sensors, of which `quorum` must agree. `shape` has an item for each seat

@@ -11,11 +11,13 @@ use crate::wire::{Kind, bounded};
 use crate::{Key, Message, Reject, Result, Shape};
 
 /// The sender, who holds the whole pool.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Sink {
     shape: Shape,
     pool: Vec<Key>,
 }
+
+tamis::brief_debug!(Sink: shape);
 
 impl Sink {
     /// A sink whose `shape` has room for a MAC under each key of `pool`.
@@ -33,11 +35,13 @@ impl Sink {
 }
 
 /// A node, which holds a few keys of the pool.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Verifier {
     shape: Shape,
     ring: Vec<Key>,
 }
+
+tamis::brief_debug!(Verifier: shape);
 
 impl Verifier {
     /// A node with the keys in `ring`.

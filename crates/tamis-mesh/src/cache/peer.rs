@@ -12,7 +12,7 @@ use crate::{Key, LONGEST_PAYLOAD, NodeId, Reject, Result};
 const ROUNDS_A_RETRY: u64 = 8;
 
 /// One cache. After each call, [`poll`](Self::poll) it for the packets to send.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Peer {
     id: NodeId,
     settings: Settings,
@@ -24,6 +24,8 @@ pub struct Peer {
     serial: u64,
     outbox: VecDeque<(NodeId, Vec<u8>)>,
 }
+
+tamis::brief_debug!(Peer: id, serial);
 
 impl Peer {
     /// An empty peer that knows no other. `key` is its own secret. Its adverts are numbered from `now`,

@@ -33,7 +33,7 @@ use crate::{Key, NodeId, Reject, Result};
 const LONGEST_EXCHANGE: usize = 256 << 10;
 
 /// A cluster's head. Heads trust each other, and each pair shares a key.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Head {
     id: NodeId,
     most_members: usize,
@@ -42,6 +42,8 @@ pub struct Head {
     filter: Dynamic,
     empty: Dynamic,
 }
+
+tamis::brief_debug!(Head: id, most_members);
 
 impl Head {
     /// The head `id` of up to `most_members`, at most 4,096. Its filter grows by `step` members at a

@@ -26,13 +26,15 @@ use crate::wire::Kind;
 use crate::{Identity, Key, NodeId, Reject, Result, Shape};
 
 /// Keeps the exact list.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Server {
     shape: Shape,
     master: Key,
     publisher: Publisher,
     intruders: BTreeSet<NodeId>,
 }
+
+tamis::brief_debug!(Server: shape);
 
 impl Server {
     /// A server for as many intruders as `shape` has items.
@@ -73,12 +75,14 @@ impl Server {
 }
 
 /// A node that vets its neighbours.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Node {
     id: NodeId,
     key: Key,
     list: Subscriber,
 }
+
+tamis::brief_debug!(Node: id);
 
 impl Node {
     /// Takes in a newer filter.

@@ -149,12 +149,14 @@ impl Witness {
 }
 
 /// The whole claims that one node keeps for one round.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Keeper {
     capacity: usize,
     round: u64,
     claims: Vec<Claim>,
 }
+
+tamis::brief_debug!(Keeper: capacity, round);
 
 impl Keeper {
     /// A keeper of up to `capacity` claims of `round`.

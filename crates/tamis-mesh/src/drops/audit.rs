@@ -10,7 +10,7 @@ use crate::{Key, PublicKey, Reject, Result, Shape};
 const MARGIN: f64 = 3.0;
 
 /// The source's audit of one window on one path.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Audit {
     shape: Shape,
     window: u64,
@@ -21,6 +21,8 @@ pub struct Audit {
     counts: Vec<Option<usize>>,
     silent: Vec<usize>,
 }
+
+tamis::brief_debug!(Audit: shape, window, tolerance);
 
 impl Audit {
     /// An audit of `path`, from the source's neighbour to the destination: each node's public key, and

@@ -5,7 +5,7 @@ use crate::wire::Kind;
 use crate::{Identity, Key, Reject, Shape};
 
 /// One node's record of one source's packets, in the latest two windows.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Witness {
     shape: Shape,
     identity: Identity,
@@ -13,6 +13,8 @@ pub struct Witness {
     /// Window w is at w % 2.
     windows: [Window; 2],
 }
+
+tamis::brief_debug!(Witness: shape);
 
 #[derive(Clone, Debug)]
 struct Window {

@@ -62,13 +62,15 @@ impl Base {
 }
 
 /// A sensor, which holds a key for each of its keywords.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Sensor {
     id: NodeId,
     key: Key,
     keywords: Vec<Key>,
     queries: Subscriber,
 }
+
+tamis::brief_debug!(Sensor: id);
 
 impl Sensor {
     /// The places, among this sensor's keywords, of those that a new query asks for.

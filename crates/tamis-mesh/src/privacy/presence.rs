@@ -49,11 +49,13 @@ impl Server {
 }
 
 /// A member of the group.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Peer {
     key: Key,
     notices: Subscriber,
 }
+
+tamis::brief_debug!(Peer);
 
 impl Peer {
     /// Takes in a newer notice, and says how many rounds were missed since the last.

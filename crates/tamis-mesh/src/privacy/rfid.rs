@@ -42,13 +42,15 @@ impl Tag {
 }
 
 /// The reader's database.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Reader {
     shape: Shape,
     most_tags: usize,
     /// Each tag's next state, and the filter of the answers from there on.
     tags: Vec<(Key, PacketFilter)>,
 }
+
+tamis::brief_debug!(Reader: shape, most_tags);
 
 impl Reader {
     /// A reader for `most_tags`. It finds a tag that others have read fewer times, since it last did,

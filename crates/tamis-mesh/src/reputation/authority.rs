@@ -13,7 +13,7 @@ const MOST_RATINGS: usize = 32;
 const SALTS: u8 = 16;
 
 /// Issues pseudonyms, counts ratings and publishes standings.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Authority {
     master: Key,
     identity: Identity,
@@ -24,6 +24,8 @@ pub struct Authority {
     records: Vec<Record>,
     owners: BTreeMap<PublicKey, NodeId>,
 }
+
+tamis::brief_debug!(Authority: quorum, epoch);
 
 #[derive(Clone, Debug)]
 struct Record {

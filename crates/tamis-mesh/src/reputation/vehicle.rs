@@ -9,7 +9,7 @@ use crate::{Error, Identity, Key, Message, PublicKey, Reject, Result, Shape};
 const CERTIFICATE_BYTES: usize = 1 + 8 + 32 + SIGNATURE_BYTES;
 
 /// A vehicle: it speaks under a pseudonym, judges what it hears, and rates others.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Vehicle {
     key: Key,
     authority: PublicKey,
@@ -20,6 +20,8 @@ pub struct Vehicle {
     dishonest_shape: Shape,
     salt: u8,
 }
+
+tamis::brief_debug!(Vehicle: dishonest_shape);
 
 /// A message from another vehicle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

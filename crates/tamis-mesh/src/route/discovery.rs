@@ -38,7 +38,7 @@ type Label = [u8; 16];
 /// assert_eq!(bo.receive(&data, 1)?.delivered, Some((1, b"hello".to_vec())));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Scout {
     shape: Shape,
     secret: Key,
@@ -46,6 +46,8 @@ pub struct Scout {
     contacts: BTreeMap<NodeId, Contact>,
     requests: u64,
 }
+
+tamis::brief_debug!(Scout: shape, requests);
 
 #[derive(Clone, Debug)]
 struct Contact {

@@ -18,13 +18,15 @@ pub fn grant(master: &Key, source: NodeId, tree: &Tree, flow: u64, expires: u64)
 }
 
 /// A source's keys for one tree.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Flow {
     shape: Shape,
     label: Vec<u8>,
     links: Vec<Key>,
     filler: Key,
 }
+
+tamis::brief_debug!(Flow: shape);
 
 impl Flow {
     /// The flow that a [`grant`] allows the source with this `key`.

@@ -47,13 +47,15 @@ impl LogSettings {
 
 /// A node's memory of the packets that it forwarded. A flood shortens it and leaves its rate alone,
 /// and a log that may have forgotten a packet says so.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Log {
     settings: LogSettings,
     key: Key,
     neighbours: Vec<NodeId>,
     books: Vec<Book>,
 }
+
+tamis::brief_debug!(Log);
 
 #[derive(Clone, Debug)]
 struct Book {

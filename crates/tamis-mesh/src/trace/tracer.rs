@@ -6,7 +6,7 @@ use crate::wire::Kind;
 use crate::{Key, NodeId, Reject};
 
 /// The search for one packet's origin, breadth first.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Tracer {
     master: Key,
     victim: NodeId,
@@ -18,6 +18,8 @@ pub struct Tracer {
     asked: usize,
     is_complete: bool,
 }
+
+tamis::brief_debug!(Tracer: victim, most_queries, asked, is_complete);
 
 #[derive(Clone, Debug)]
 struct Step {

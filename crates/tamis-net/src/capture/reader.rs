@@ -20,6 +20,8 @@ pub struct Reader<R> {
     frames: u64,
 }
 
+tamis::brief_debug!([R] Reader<R>: start, end, frames);
+
 impl<R: Read> Reader<R> {
     /// A reader of `input`, which needs no buffer of its own.
     pub fn new(input: R) -> Self {

@@ -13,6 +13,8 @@ pub struct Writer<W> {
     link_type: Option<LinkType>,
 }
 
+tamis::brief_debug!([W] Writer<W>: link_type);
+
 impl<W: Write> Writer<W> {
     /// A writer to `output`, which should be buffered.
     pub fn new(output: W) -> Self {

@@ -48,6 +48,8 @@ pub struct Exporter {
     records: u32,
 }
 
+tamis::brief_debug!(Exporter: rate, datagrams, records);
+
 /// A set of NetFlow v9 or IPFIX, with its header.
 pub fn set(id: u16, body: &[u8]) -> Vec<u8> {
     [&shorts(&[id, body.len() as u16 + 4])[..], body].concat()

@@ -152,7 +152,7 @@ struct Group {
 /// assert_eq!(classifier.classify(&packet), None);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Classifier {
     hasher: Hasher,
     /// In the order of `best`.
@@ -160,6 +160,8 @@ pub struct Classifier {
     rules: HashMap<RuleId, Rule>,
     next_id: RuleId,
 }
+
+tamis::brief_debug!(Classifier);
 
 impl Default for Classifier {
     fn default() -> Self {

@@ -64,11 +64,13 @@ impl Accepted {
 /// assert_eq!(relay.wanted_by(&Headers::new(client, server, 6, Some((40000, 443)))), Some(2));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Mesh {
     rate_per_lookup: f64,
     nodes: BTreeMap<u64, Compressed>,
 }
+
+tamis::brief_debug!(Mesh: rate_per_lookup);
 
 impl Mesh {
     /// The most bytes that an advert may have.

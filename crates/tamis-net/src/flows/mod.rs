@@ -125,6 +125,8 @@ pub struct Collector {
     default_rate: u32,
 }
 
+tamis::brief_debug!(Collector: default_rate);
+
 /// One datagram on its way through a parser.
 struct Reading<'a, F> {
     sender: SocketAddr,

@@ -55,6 +55,8 @@ pub struct Names {
     text: Vec<u8>,
 }
 
+tamis::brief_debug!(Names);
+
 /// The start of a message whose name has not yet come.
 #[derive(Clone, Default)]
 struct Opening {

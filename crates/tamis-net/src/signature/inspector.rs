@@ -27,7 +27,6 @@ const MOST_NESTED: u8 = 4;
 /// It keeps the bytes beside each gap of each flow. When its memory is full, it forgets the flows
 /// that have been quiet longest, and can then miss a signature that is split across that pause.
 /// Where segments or fragments overlap and differ, both are searched.
-#[derive(Debug)]
 pub struct Inspector {
     signatures: Signatures,
     hasher: Hasher,
@@ -36,6 +35,8 @@ pub struct Inspector {
     connections: Connections,
     joined: Vec<u8>,
 }
+
+tamis::brief_debug!(Inspector);
 
 #[derive(Debug, Default)]
 struct Datagram {

@@ -58,7 +58,7 @@ struct Entry {
 /// A filter for each class of lengths screens the text with a cheap hash of a rolling window
 /// (Dharmapurikar and others). What passes is hashed with the keyed hash, a Bloomier filter names the
 /// candidates (Ho and Lemieux), and their bytes are compared.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Signatures {
     /// In the order of their ids.
     entries: Vec<Entry>,
@@ -73,6 +73,8 @@ pub struct Signatures {
     /// Those that only an inspector can follow.
     pub(super) rules: Rules,
 }
+
+tamis::brief_debug!(Signatures: len, changes, context);
 
 impl Signatures {
     /// A set of `signatures`, whose ids are their positions, with a random seed.

@@ -1,13 +1,15 @@
 use super::{Match, Signatures};
 
 /// Searches one input that arrives in pieces, keeping only as much of it as a match can span.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Stream {
     /// The end of what came before, and then the latest piece.
     text: Vec<u8>,
     /// The bytes of the input before `text`.
     offset: u64,
 }
+
+tamis::brief_debug!(Stream: offset);
 
 impl Stream {
     /// A search from the start of an input.

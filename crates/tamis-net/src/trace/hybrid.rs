@@ -26,13 +26,15 @@ const ENTRY: u64 = u64::MAX;
 /// and only for packets to a protected host, so most traffic costs nothing. A mark that names no
 /// neighbour is taken for forged. One that does, on a packet from outside, leads nowhere, since that
 /// neighbour has no record of the flow.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Hybrid {
     router: usize,
     neighbours: Vec<usize>,
     protected: Bloom,
     flows: Paged,
 }
+
+tamis::brief_debug!(Hybrid: router);
 
 impl Hybrid {
     /// `router` of `topology`, which logs for the `protected` hosts. Give each router its own seed.

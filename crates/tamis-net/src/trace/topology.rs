@@ -5,11 +5,13 @@ use crate::Result;
 
 /// Routers and the links between them. Routers are numbered from zero, in the order of their first
 /// mention, and names are the same in either case.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Topology {
     routers: Vec<Router>,
     numbers: HashMap<String, usize>,
 }
+
+tamis::brief_debug!(Topology);
 
 #[derive(Clone, Debug)]
 struct Router {

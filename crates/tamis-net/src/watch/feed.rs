@@ -44,6 +44,8 @@ pub struct Feed<T, E> {
     has_ended: bool,
 }
 
+tamis::brief_debug!([T, E] Feed<T, E>: has_ended);
+
 impl<T: Send + 'static, E: From<Error> + Send + 'static> Feed<T, E> {
     /// Runs `read`, which puts frames in the inlet. `settings` and `seed` are the watcher's. Once
     /// `must_stop` is set, the inlet fails with [`Error::Interrupted`].
@@ -117,6 +119,8 @@ pub struct Inlet<'a> {
     on_resume: Option<OnResume>,
     has_paused: bool,
 }
+
+tamis::brief_debug!(Inlet<'_>: fills_batches, has_paused);
 
 impl<'a> Inlet<'a> {
     /// What decodes the frames, to be told of signatures, silences and losses.

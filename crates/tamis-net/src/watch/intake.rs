@@ -34,6 +34,8 @@ pub struct Batch {
     pub(super) time: Option<Duration>,
 }
 
+tamis::brief_debug!(Batch: time);
+
 impl Batch {
     #[inline(always)]
     fn add_flow(&mut self, flow: &Flow<'_>, nanoseconds: u64, keeps_samples: bool) {
@@ -57,6 +59,8 @@ pub struct Intake<'a> {
     settings: Settings,
     seed: Seed,
 }
+
+tamis::brief_debug!(Intake<'_>);
 
 impl<'a> Intake<'a> {
     /// An intake with no list.

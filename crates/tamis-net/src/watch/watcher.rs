@@ -41,6 +41,8 @@ pub struct Watcher {
     talker_sampler: Sampler,
 }
 
+tamis::brief_debug!(Watcher: time, attacks);
+
 impl Watcher {
     /// A watcher whose tables are keyed by `seed`, which must be secret from whoever sends packets.
     pub fn new(settings: &Settings, seed: Seed) -> Result<Self> {

@@ -21,6 +21,8 @@ const LONGEST_TIME: Duration = Duration::from_secs(100 * 365 * 86_400);
 /// The feeds of one list, from a TOML file with a `[[feed]]` table for each.
 pub struct Feeds(pub(super) Vec<Feed>);
 
+tamis::brief_debug!(Feeds);
+
 pub(super) struct Feed {
     pub(super) name: String,
     pub(super) place: Place,

@@ -28,6 +28,8 @@ pub struct Update {
     dropped: Vec<(String, Revision)>,
 }
 
+tamis::brief_debug!(Update: is_changed);
+
 impl Update {
     /// Refreshes the copies that are kept beside `list`, and compiles them. `list` itself is only read.
     /// A feed that looks damaged is taken only if `accepts` its name.

@@ -29,6 +29,8 @@ pub struct State {
     pub(super) logs: Vec<Trace>,
 }
 
+tamis::brief_debug!(State: started);
+
 /// What is remembered of a file, so as to know it or its copy again.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Trace {

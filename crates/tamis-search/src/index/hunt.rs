@@ -65,6 +65,8 @@ pub struct Hunt<'a> {
     warnings: Vec<Warning>,
 }
 
+tamis::brief_debug!(Hunt<'_>);
+
 struct Plan<'a> {
     index: &'a Index,
     files: Vec<Result<Present, Error>>,

@@ -35,6 +35,8 @@ pub struct Indexer {
     forgets_before: Option<DateTime<Utc>>,
 }
 
+tamis::brief_debug!(Indexer: threads);
+
 /// What an update did.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

@@ -63,6 +63,8 @@ pub struct Index {
     segments: Vec<io::Result<Segment>>,
 }
 
+tamis::brief_debug!(Index);
+
 /// What an index covers. It serialises as the facts of `tamis info --json`.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]

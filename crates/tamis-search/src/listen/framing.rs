@@ -11,13 +11,15 @@ const MOST_DIGITS: usize = 9;
 /// framer.push(b"7 <13>one<13>two\n<13>th", |message| messages.push(message.to_vec()));
 /// assert_eq!(messages, [b"<13>one", b"<13>two"]);
 /// ```
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Framer {
     pending: Vec<u8>,
     within: Within,
     has_pieces: bool,
     broken: u64,
 }
+
+tamis::brief_debug!(Framer: has_pieces, broken);
 
 #[derive(Clone, Copy, Debug, Default)]
 enum Within {

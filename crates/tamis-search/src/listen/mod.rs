@@ -28,6 +28,8 @@ const LAST_WAIT: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub struct Listener(Arc<Shared>);
 
+tamis::brief_debug!(Listener);
+
 /// What a listener has seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -75,6 +75,8 @@ pub struct Reporter {
     histogram: Histogram,
 }
 
+tamis::brief_debug!(Reporter);
+
 /// What a scan found and what it went through. It serialises as the report in JSON.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

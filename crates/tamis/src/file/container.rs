@@ -43,11 +43,12 @@ impl Bytes {
 /// A file of any kind whose checksum has been verified.
 ///
 /// Use it when the kind is not known in advance; otherwise [`Stored::load`] is shorter.
-#[derive(Debug)]
 pub struct Container {
     bytes: Bytes,
     header: Header,
 }
+
+crate::brief_debug!(Container: header);
 
 impl Container {
     /// Whether `bytes` start as a Tamis file does.

@@ -15,6 +15,8 @@ pub struct Reader<'a> {
     file: Option<&'a Arc<Pages>>,
 }
 
+crate::brief_debug!(Reader<'_>: position);
+
 const OVERRUN: Error = Error::Damaged("a field runs past its end");
 
 impl<'a> Reader<'a> {

@@ -14,6 +14,8 @@ pub struct Writer<'a> {
     status: io::Result<()>,
 }
 
+crate::brief_debug!(Writer<'_>: position);
+
 impl<'a> Writer<'a> {
     pub(super) fn new(output: &'a mut dyn Write) -> Self {
         Self { output: Some(output), ..Self::measuring(0) }

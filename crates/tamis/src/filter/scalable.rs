@@ -31,11 +31,13 @@ const LEAST_CAPACITY: u64 = 64;
 /// assert!(filter.contains(9_999) && filter.false_positive_rate() < 0.01);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Scalable {
     rate: f64,
     chain: Chain<Bloom>,
 }
+
+crate::brief_debug!(Scalable: rate);
 
 impl Scalable {
     /// An empty filter with room for `capacity` items before it first grows, and a random seed.

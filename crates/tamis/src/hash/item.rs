@@ -1,5 +1,8 @@
 use std::borrow::Cow;
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::rc::Rc;
+use std::sync::Arc;
 
 /// What the hash sees of an item. It is the same on every platform and in every release.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +16,47 @@ pub enum Encoding<'a> {
     Bytes(&'a [u8]),
     /// A byte string of 16 bytes that the item cannot lend.
     Sixteen([u8; 16]),
+    /// Several items in order. It never equals an item of another sort, nor a tuple that is split elsewhere.
+    Tuple(&'a dyn Tuple),
+}
+
+/// The fields of an [`Encoding::Tuple`]. Implement it to make an item of a struct.
+///
+/// ```
+/// use tamis::{Encoding, Hasher, Item, Seed, Tuple};
+///
+/// struct Service {
+///     host: String,
+///     port: u16,
+/// }
+///
+/// impl Tuple for Service {
+///     fn for_each_field(&self, visit: &mut dyn FnMut(&dyn Item)) {
+///         visit(&self.host);
+///         visit(&self.port);
+///     }
+/// }
+///
+/// impl Item for Service {
+///     fn encoding(&self) -> Encoding<'_> {
+///         Encoding::Tuple(self)
+///     }
+/// }
+///
+/// let (hasher, service) = (Hasher::new(Seed::random()), Service { host: "a.example".into(), port: 443 });
+/// assert_eq!(hasher.digest(service), hasher.digest(("a.example", 443)));
+/// ```
+pub trait Tuple {
+    /// Gives `visit` each field in order.
+    fn for_each_field(&self, visit: &mut dyn FnMut(&dyn Item));
+}
+
+impl fmt::Debug for dyn Tuple + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_list();
+        self.for_each_field(&mut |field| _ = fields.entry(&field.encoding()));
+        fields.finish()
+    }
 }
 
 /// What can go into a structure.
@@ -26,6 +70,8 @@ pub enum Encoding<'a> {
 /// | `u128` | 16 little-endian bytes |
 /// | text, byte slices, arrays and vectors | the bytes |
 /// | IP addresses | the 16 octets; IPv4 in its mapped form |
+/// | tuples of 1 to 12 items | each field by itself, so `("ab", "c")` is not `("a", "bc")` |
+/// | references, `Box`, `Rc`, `Arc` and `Cow` | that of what they point to |
 pub trait Item {
     /// The item as the hash sees it.
     fn encoding(&self) -> Encoding<'_>;
@@ -66,19 +112,18 @@ impl<const N: usize> Item for [u8; N] {
     }
 }
 
-impl<T: Item + ?Sized> Item for &T {
-    #[inline(always)]
-    fn encoding(&self) -> Encoding<'_> {
-        T::encoding(self)
-    }
+macro_rules! point {
+    ($($pointer:ty),+) => {$(
+        impl<T: Item + ?Sized> Item for $pointer {
+            #[inline(always)]
+            fn encoding(&self) -> Encoding<'_> {
+                T::encoding(self)
+            }
+        }
+    )+};
 }
 
-impl<T: Item + ?Sized> Item for Box<T> {
-    #[inline(always)]
-    fn encoding(&self) -> Encoding<'_> {
-        T::encoding(self)
-    }
-}
+point!(&T, &mut T, Box<T>, Rc<T>, Arc<T>);
 
 impl<T: Item + ToOwned + ?Sized> Item for Cow<'_, T> {
     #[inline(always)]
@@ -86,3 +131,29 @@ impl<T: Item + ToOwned + ?Sized> Item for Cow<'_, T> {
         T::encoding(self)
     }
 }
+
+/// For the tuple of these fields, and for each shorter one.
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Item, $($rest: Item),*> Tuple for ($first, $($rest),*) {
+            #[allow(non_snake_case, reason = "each field is named as its type")]
+            fn for_each_field(&self, visit: &mut dyn FnMut(&dyn Item)) {
+                let ($first, $($rest),*) = self;
+                visit($first);
+                $(visit($rest);)*
+            }
+        }
+
+        impl<$first: Item, $($rest: Item),*> Item for ($first, $($rest),*) {
+            #[inline(always)]
+            fn encoding(&self) -> Encoding<'_> {
+                Encoding::Tuple(self)
+            }
+        }
+
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L);

@@ -9,7 +9,7 @@ mod item;
 mod seed;
 
 pub use digest::Digest;
-pub use item::{Encoding, Item};
+pub use item::{Encoding, Item, Tuple};
 pub use seed::Seed;
 
 use crate::arch::Cipher;
@@ -25,9 +25,12 @@ const CHUNK: usize = 128;
 const INTEGER: u128 = 0x10 << 120;
 const NEGATIVE_INTEGER: u128 = 0x11 << 120;
 const KEY_DERIVATION: u128 = 0x20 << 120;
+const FIELD: u128 = 0x30 << 120;
+const TUPLE: u128 = 0x31 << 120;
 const INNER_CHUNK: u128 = 0x80 << 120;
 const LAST_CHUNK: u128 = 0xc0 << 120;
 const CHUNK_SUM_BITS: u128 = u128::MAX >> 2;
+const UNTAGGED_BITS: u128 = u128::MAX >> 8;
 
 /// The keyed hash under one [`Seed`].
 ///
@@ -126,7 +129,17 @@ impl Hasher {
             Encoding::Signed(value) => INTEGER | u128::from(value as u64),
             Encoding::Bytes(bytes) => self.press_bytes(bytes),
             Encoding::Sixteen(bytes) => self.press_bytes(&bytes),
+            Encoding::Tuple(tuple) => self.press_tuple(tuple),
         }
+    }
+
+    /// Chains the fields' digests. The links have a tag of their own, so none is the digest of a nested tuple.
+    fn press_tuple(&self, tuple: &dyn Tuple) -> u128 {
+        let mut state = 0;
+        tuple.for_each_field(&mut |field| {
+            state = self.cipher.encrypt(FIELD | ((state ^ u128::from(self.digest(field))) & UNTAGGED_BITS));
+        });
+        TUPLE | (state & UNTAGGED_BITS)
     }
 
     #[inline(always)]

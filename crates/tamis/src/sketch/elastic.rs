@@ -74,12 +74,14 @@ impl Name {
 /// assert_eq!((changes.len(), changes[0].item, changes[0].count.value), (1, &b"gone"[..], -300));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Elastic {
     buckets: Array<Bucket>,
     names: Array<Name>,
     light: CountMin,
 }
+
+crate::brief_debug!(Elastic);
 
 impl Elastic {
     /// An empty sketch of at most `bytes`, 4,096 or more, with a random seed. A quarter goes to

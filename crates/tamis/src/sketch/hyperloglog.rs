@@ -20,11 +20,13 @@ use crate::{Digest, Error, Hasher, Merge, Result, Seed};
 /// assert_eq!(sources.estimate().value, 2.0);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct HyperLogLog {
     hasher: Hasher,
     registers: Registers,
 }
+
+crate::brief_debug!(HyperLogLog);
 
 impl HyperLogLog {
     /// An empty sketch whose relative standard error is at most `error`, with a random seed.

@@ -27,13 +27,15 @@ use crate::{Digest, Error, Merge, Result};
 /// assert_eq!(pools.nearest(&sketch_of(5050..6050), 1)?[0].0, near);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct MinHashIndex {
     threshold: f64,
     sketches: Vec<MinHash>,
     /// The sets that have each band, by its number and digest.
     bands: HashMap<(usize, Digest), Vec<usize>>,
 }
+
+crate::brief_debug!(MinHashIndex: threshold);
 
 impl MinHashIndex {
     /// An empty index that finds sets whose Jaccard index with a query is `threshold` or more.

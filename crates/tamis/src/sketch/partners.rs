@@ -37,7 +37,7 @@ const OPEN: u64 = u64::MAX;
 /// assert_eq!(reach.estimate("browser").value, 1.0);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Partners {
     hasher: Hasher,
     /// An item is taken in by a pair whose lot is below this.
@@ -46,6 +46,8 @@ pub struct Partners {
     counter_bytes: usize,
     roster: Roster<Degree>,
 }
+
+crate::brief_debug!(Partners: threshold, precision, counter_bytes);
 
 #[derive(Clone, Debug)]
 struct Degree {

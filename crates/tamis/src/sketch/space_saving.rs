@@ -31,7 +31,7 @@ const WARMED: usize = 64;
 /// assert_eq!(top[1].count.value, 2);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct SpaceSaving {
     hasher: Hasher,
     total: u128,
@@ -39,6 +39,8 @@ pub struct SpaceSaving {
     floor: Option<u128>,
     roster: Roster<Tally>,
 }
+
+crate::brief_debug!(SpaceSaving: total, floor);
 
 #[derive(Clone, Copy, Debug)]
 struct Tally {

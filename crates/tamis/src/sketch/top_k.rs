@@ -22,7 +22,7 @@ use crate::{Digest, Result, Seed};
 /// assert_eq!(talkers.leaders(), [(&b"b"[..], 3)]);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct TopK {
     sketch: SpaceSaving,
     /// `k` places with the lightest first. A vacant one has a count of zero.
@@ -30,6 +30,8 @@ pub struct TopK {
     places: BTreeMap<Digest, usize>,
     item_bytes: usize,
 }
+
+crate::brief_debug!(TopK: item_bytes);
 
 #[derive(Clone, Debug, Default)]
 struct Leader {

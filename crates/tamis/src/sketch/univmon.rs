@@ -31,10 +31,12 @@ const COUNTERS_AN_ITEM: usize = 4;
 /// assert_eq!(traffic.moment(2.0).value, 8.0);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct UnivMon {
     levels: Vec<Level>,
 }
+
+crate::brief_debug!(UnivMon);
 
 #[derive(Clone, Debug)]
 struct Level {

@@ -30,7 +30,7 @@ const MOST_PANES: usize = 1 << 16;
 /// assert_eq!(sources.summary(70 * second)?.estimate().value, 1.0);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Window<S> {
     empty: S,
     pane_nanoseconds: u64,
@@ -39,6 +39,8 @@ pub struct Window<S> {
     /// By the number of panes since the origin.
     live: BTreeMap<u64, S>,
 }
+
+crate::brief_debug!([S] Window<S>: pane_nanoseconds, panes);
 
 impl<S: Merge + Clone> Window<S> {
     /// A window over `span`, in `panes` copies of `empty`, at most 65,536.

@@ -33,11 +33,13 @@ fn root_label(items: u64, top: &[Label]) -> Label {
 /// assert!(!proof.verify(&tree.root(), &["b", "x"]));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct MerkleTree {
     /// From the leaves up to a level of one label, or of none if there are no items.
     levels: Vec<Vec<Label>>,
 }
+
+crate::brief_debug!(MerkleTree);
 
 /// That certain items have certain positions in a [`MerkleTree`].
 #[derive(Clone, Debug)]

@@ -90,11 +90,13 @@ fn expected_count(keys: i32, index: usize) -> i32 {
 /// assert!(ours.only_there().eq([1]) && ours.only_here().eq([5]));
 /// # Ok::<(), tamis::sync::ProtocolError>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct RatelessEncoder {
     sources: Vec<Source>,
     made: usize,
 }
+
+crate::brief_debug!(RatelessEncoder: made);
 
 impl RatelessEncoder {
     /// An encoder of `keys`, with the decoder's seed.
@@ -134,7 +136,7 @@ impl RatelessEncoder {
 }
 
 /// Recovers the difference between its keys and a [`RatelessEncoder`]'s from the encoder's symbols.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct RatelessDecoder {
     hasher: Hasher,
     ours: RatelessEncoder,
@@ -148,6 +150,8 @@ pub struct RatelessDecoder {
     only_here: Vec<Source>,
     only_there: Vec<Source>,
 }
+
+crate::brief_debug!(RatelessDecoder: scatter);
 
 impl RatelessDecoder {
     /// A decoder that holds `keys`, with the encoder's seed.

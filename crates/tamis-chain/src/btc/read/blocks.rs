@@ -18,6 +18,8 @@ pub struct Blocks<R> {
     has_ended: bool,
 }
 
+tamis::brief_debug!([R] Blocks<R>: count, has_ended);
+
 impl<R: Read> Blocks<R> {
     /// Reads `reader`, whose form is told from its first bytes.
     pub fn new(reader: R) -> Self {

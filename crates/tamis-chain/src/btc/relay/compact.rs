@@ -18,7 +18,7 @@ type ShortId = [u8; 6];
 /// BIP152's `cmpctblock`: a header, a few whole transactions, and six bytes for each of the others.
 ///
 /// Ids cover witnesses, as in version 2. For a block without witnesses, version 1 is the same.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct CompactBlock {
     header: Header,
     nonce: u64,
@@ -26,6 +26,8 @@ pub struct CompactBlock {
     /// With their positions in the block, in rising order.
     prefilled: Vec<(usize, Transaction)>,
 }
+
+tamis::brief_debug!(CompactBlock);
 
 fn short_ids(header: Header, nonce: u64) -> impl Fn(&Transaction) -> ShortId {
     let (low, high) = sip_key(sha256::Hash::hash(&serialize(&(header, nonce))).as_byte_array());
@@ -103,11 +105,13 @@ impl CompactBlock {
 }
 
 /// A block that may still lack transactions.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct PartialBlock {
     header: Header,
     slots: Vec<Option<Transaction>>,
 }
+
+tamis::brief_debug!(PartialBlock);
 
 impl PartialBlock {
     /// The positions to ask for.

@@ -27,13 +27,15 @@ pub enum Update {
 ///
 /// That size is rounded down and is at most 36,000 bytes, so [`Self::false_positive_rate`] can be above
 /// the rate that was asked for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct WalletFilter {
     bits: Vec<u8>,
     hashes: u32,
     tweak: u32,
     flags: u8,
 }
+
+tamis::brief_debug!(WalletFilter: tweak, flags);
 
 impl WalletFilter {
     /// An empty filter for `capacity` items. Draw `tweak` at random, once for each wallet.

@@ -14,11 +14,13 @@ use crate::{Error, Result};
 /// It matches what pays the wallet's addresses, and what spends from them. An input may not show its
 /// address, so the node notes each output that matched. Unlike BIP37's updates, that
 /// does not raise the rate.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct LearnedWallet {
     interests: Interests,
     outputs: BTreeSet<[u8; 36]>,
 }
+
+tamis::brief_debug!(LearnedWallet);
 
 impl LearnedWallet {
     /// The smallest filter of the addresses with these `scripts` that passes a share `rate` of others.

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, valid, well_formed};
 
 /// A header and the part of its Merkle tree that leads to some transactions: BIP37's `merkleblock`,
 /// which is also what `gettxoutproof` gives.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct MerkleBlock {
     header: Header,
     transactions: u32,
@@ -18,6 +18,8 @@ pub struct MerkleBlock {
     /// For each node visited, depth first, whether it leads to a match. The lowest bit comes first.
     flags: Vec<u8>,
 }
+
+tamis::brief_debug!(MerkleBlock: transactions);
 
 impl MerkleBlock {
     /// A proof of the transactions at `positions`, in a block whose transactions match its header.

@@ -58,6 +58,8 @@ pub struct Documents<R> {
     has_ended: bool,
 }
 
+tamis::brief_debug!([R] Documents<R>: values, has_ended);
+
 impl<R: Read> Documents<R> {
     /// Reads `reader`, whose form is told from its first byte.
     pub fn new(reader: R) -> Self {

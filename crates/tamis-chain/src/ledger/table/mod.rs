@@ -21,6 +21,8 @@ pub struct Table<R> {
     has_ended: bool,
 }
 
+tamis::brief_debug!([R] Table<R>: has_ended);
+
 /// Makes payments of rows, and notes what is doubtful in their values.
 struct Payments {
     columns: Columns,

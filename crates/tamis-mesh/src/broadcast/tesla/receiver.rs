@@ -12,7 +12,7 @@ const LIVE_EPOCHS: usize = 3;
 ///
 /// Until then a forgery looks like any packet. When the slots are full, those kept are a secret
 /// random sample of all that came, so a flood thins the true packets and cannot choose among them.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Receiver {
     schedule: Schedule,
     /// The epochs that are known to have ended, and the link that ends them.
@@ -25,6 +25,8 @@ pub struct Receiver {
     /// The latest interval that the sender may have reached. It stays if the clock steps back.
     horizon: u32,
 }
+
+tamis::brief_debug!(Receiver: slots, draws, horizon);
 
 #[derive(Clone, Copy, Debug)]
 struct Known {

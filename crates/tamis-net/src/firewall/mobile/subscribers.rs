@@ -26,12 +26,14 @@ pub enum Screening {
 ///
 /// The most specific rule decides. Once any APN has a rule to pass, those with no rule are dropped,
 /// and likewise for IMSIs. Filters screen each suffix and prefix, and hits are confirmed.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Subscribers {
     apns: Names,
     imsis: Names,
     next_id: RuleId,
 }
+
+tamis::brief_debug!(Subscribers);
 
 impl Subscribers {
     /// A screen with no rule, which passes every sound request.

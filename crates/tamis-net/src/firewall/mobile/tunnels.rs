@@ -22,7 +22,7 @@ const WAITING_PLACES: usize = 1 << 14;
 /// A tunnel is an address and an id. It opens when a request is answered with acceptance, moves with
 /// updates and closes with its session. Open tunnels are in a counting filter, so a forged packet
 /// passes once in a million. Past the capacity, the oldest session is forgotten.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Tunnels {
     open: Counting,
     waiting: Vec<Option<Box<Request>>>,
@@ -33,6 +33,8 @@ pub struct Tunnels {
     capacity: usize,
     next_number: u64,
 }
+
+tamis::brief_debug!(Tunnels: capacity, next_number);
 
 #[derive(Clone, Debug)]
 struct Request {

@@ -106,6 +106,8 @@ pub struct Firewall {
     applied: Vec<usize>,
 }
 
+tamis::brief_debug!(Firewall);
+
 /// `Err` ends the chain, because a rule has dropped the packet.
 type Flow = Result<(), ()>;
 

@@ -57,7 +57,7 @@ impl State {
 /// Give it the SYNs that policy allows, and every other segment. A handshake must acknowledge the
 /// right numbers, and only a segment in its place closes a connection. A stray segment passes about
 /// once in 10^7. Handshakes, datagrams and connections are kept apart, so a flood of one evicts no other.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Stateful {
     brief: Ageing,
     lasting: Ageing,
@@ -67,6 +67,8 @@ pub struct Stateful {
     /// The connections of other nodes, and when they were handed over.
     inherited: VecDeque<(Duration, [DLeft; 2])>,
 }
+
+tamis::brief_debug!(Stateful);
 
 impl Stateful {
     /// A firewall for this many `connections`, which may be `idle` so long and at most twice that.

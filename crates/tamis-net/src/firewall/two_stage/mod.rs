@@ -46,13 +46,15 @@ pub enum Standing {
 /// assert_eq!(firewall.judge("203.0.113.9".parse()?, Duration::ZERO), Standing::Blocked);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct TwoStage {
     first: FirstStage,
     second: SecondStage,
     /// In order, to find those within a prefix that is blocked later. No packet reads them.
     trusted: BTreeSet<IpNet>,
 }
+
+tamis::brief_debug!(TwoStage);
 
 impl TwoStage {
     /// A firewall that blocks an unknown source for `lifetime`. Past `most_learned` such sources,

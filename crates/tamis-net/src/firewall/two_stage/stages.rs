@@ -19,7 +19,7 @@ use crate::flow::octets;
 pub struct Lesson(IpAddr);
 
 /// Stops the sources that are blocked, or that it has been taught. It shields the [`SecondStage`].
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct FirstStage {
     pub(super) blocked: Prefixes,
     /// The trusted prefixes that lie within blocked ones. Of the rest it knows nothing.
@@ -31,6 +31,8 @@ pub struct FirstStage {
     most_learned: usize,
     now: Duration,
 }
+
+tamis::brief_debug!(FirstStage: lifetime, most_learned, now);
 
 impl FirstStage {
     pub(super) fn new(lifetime: Duration, most_learned: usize, seed: Seed) -> Result<Self> {
@@ -108,11 +110,13 @@ fn milliseconds(time: Duration) -> u64 {
 }
 
 /// Passes the trusted sources, of those that the [`FirstStage`] forwards.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct SecondStage {
     pub(super) trusted: Prefixes,
     breaches: u64,
 }
+
+tamis::brief_debug!(SecondStage: breaches);
 
 impl SecondStage {
     pub(super) fn new(seed: Seed) -> Result<Self> {

@@ -152,7 +152,7 @@ impl Gap {
 /// (SPIE) together with the hop that it came from (TOPO). It holds no address and no payload.
 ///
 /// At the default rate a packet takes 18 bits, and one more for each doubling of the previous hops.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Log {
     name: String,
     settings: Settings,
@@ -161,6 +161,8 @@ pub struct Log {
     open: Option<OpenPage>,
     is_unfinished: bool,
 }
+
+tamis::brief_debug!(Log: is_unfinished);
 
 impl Log {
     /// An empty log for the router `name`, with a random seed.

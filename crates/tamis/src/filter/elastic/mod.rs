@@ -52,7 +52,7 @@ use crate::{Digest, Error, Hasher, Item, Result, Seed};
 /// assert!(table.size_in_bytes() < flows.size_in_bytes() / 10);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Elastic {
     hasher: Hasher,
     policy: ElasticPolicy,
@@ -64,6 +64,8 @@ pub struct Elastic {
     store: Store,
     resize: Option<Resize>,
 }
+
+crate::brief_debug!(Elastic: most_items, len, resizes);
 
 impl Elastic {
     /// An empty filter that holds `capacity` items before it first grows, with the default policy

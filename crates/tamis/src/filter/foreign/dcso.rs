@@ -33,12 +33,14 @@ const MULTIPLIER: u64 = 18_446_744_073_709_550_147;
 /// assert!(Dcso::from_bytes(&file)?.contains(b"bad.example"));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Dcso {
     header: Header,
     bits: Bits,
     data: Vec<u8>,
 }
+
+crate::brief_debug!(Dcso);
 
 #[derive(Clone, Copy, Debug)]
 struct Header {

@@ -44,7 +44,7 @@ type StoredSpill = [u64; 3];
 /// assert!(seen.remove(7));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Growing {
     hasher: Hasher,
     len: u64,
@@ -53,6 +53,8 @@ pub struct Growing {
     /// The copies that found no room, by digest.
     spilled: BTreeMap<Digest, u64>,
 }
+
+crate::brief_debug!(Growing: len, most_items);
 
 impl Growing {
     /// An empty filter that holds `capacity` items before it first grows, with a random seed.

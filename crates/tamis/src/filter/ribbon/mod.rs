@@ -33,13 +33,15 @@ type StoredLayer = [u32; 2];
 /// assert_eq!(filter.len(), 2);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Ribbon {
     hasher: Hasher,
     len: u64,
     layers: Vec<Layer>,
     words: Array<u64>,
 }
+
+crate::brief_debug!(Ribbon: len);
 
 impl Ribbon {
     /// A filter of `items`, which may repeat, at `rate`, with a random seed.

@@ -24,11 +24,13 @@ const MOST_LEVELS: usize = 255;
 /// assert_eq!(here.distance("file"), Some(1));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Attenuated {
     hasher: Hasher,
     levels: Chain<BitTable>,
 }
+
+crate::brief_debug!(Attenuated);
 
 impl Attenuated {
     /// An empty filter with `levels` levels of `capacity` items each, and `rate` over all of them.

@@ -23,7 +23,7 @@ const CHOICES: usize = 3;
 /// assert_eq!([owners.get("a.example"), owners.get("c.example")], [Some(9), None]);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Bloomier {
     hasher: Hasher,
     /// The attempt at which every item found a cell of its own.
@@ -31,6 +31,8 @@ pub struct Bloomier {
     selectors: Counters,
     values: Counters,
 }
+
+crate::brief_debug!(Bloomier);
 
 impl Bloomier {
     /// Maps each item to its value, of `value_bits` bits. Of a repeated item, the last value counts.

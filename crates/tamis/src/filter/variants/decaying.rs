@@ -23,13 +23,15 @@ const SLICES: u64 = 4;
 /// assert!(!recent.contains("10.0.0.1", 60 + recent.slack()));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Decaying {
     hasher: Hasher,
     capacity: u64,
     window: u64,
     generations: Generations,
 }
+
+crate::brief_debug!(Decaying: capacity, window);
 
 impl Decaying {
     /// An empty filter that keeps items for `window`, and holds `rate` while at most `capacity`

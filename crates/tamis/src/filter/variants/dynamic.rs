@@ -23,12 +23,14 @@ use crate::{Digest, Hasher, Merge, Result, Seed};
 /// assert_eq!(filter.filters(), 1);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Dynamic {
     hasher: Hasher,
     capacity: u64,
     chain: Chain<CounterTable>,
 }
+
+crate::brief_debug!(Dynamic: capacity);
 
 impl Dynamic {
     /// An empty set, each of whose filters holds `capacity` items at `rate`.

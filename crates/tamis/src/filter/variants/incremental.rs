@@ -30,13 +30,15 @@ pub struct Stage {
 /// assert!(filter.size_in_bytes() < 200);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Incremental {
     hasher: Hasher,
     /// The capacity and shape of every stage, allocated or not.
     plan: Vec<(u64, Shape)>,
     chain: Chain<BitTable>,
 }
+
+crate::brief_debug!(Incremental);
 
 impl Incremental {
     /// An empty filter that grows through `stages` and stays within `rate`.

@@ -26,7 +26,7 @@ const PAGE_ITEMS: usize = 200_000;
 /// assert!(passed.contains("packet", 90..=110) && !passed.contains("packet", 400..=600));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Paged {
     hasher: Hasher,
     rate: f64,
@@ -37,6 +37,8 @@ pub struct Paged {
     /// The earliest and latest time in `open`, unless that is empty.
     open_times: RangeInclusive<u64>,
 }
+
+crate::brief_debug!(Paged: rate, span, most_pages);
 
 #[derive(Clone, Debug)]
 struct Page {

@@ -20,11 +20,13 @@ const MOST_ROWS: usize = 1 << 16;
 /// assert_eq!(servers.rows_with("file"), [2]);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Split {
     hasher: Hasher,
     rows: Chain<BitTable>,
 }
+
+crate::brief_debug!(Split);
 
 impl Split {
     /// An empty filter that holds `capacity` items at `rate`, spread evenly over `rows` rows.

@@ -29,13 +29,15 @@ pub struct Class {
 /// assert!(filter.contains("popular.example", 0)?);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Weighted {
     hasher: Hasher,
     /// Each class's probes and share of the queries.
     classes: Vec<(u64, f64)>,
     bits: Bits,
 }
+
+crate::brief_debug!(Weighted);
 
 impl Weighted {
     /// An empty filter for `classes` whose rate, averaged over the queries, is `rate`.

@@ -23,7 +23,7 @@ const MOST_PRODUCT_BITS: f64 = 65_536.0;
 /// assert!((0..65_536).filter(|&port| ports.contains(port)).eq([22, 80, 443]));
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Zone {
     universe: u64,
     capacity: u64,
@@ -32,6 +32,8 @@ pub struct Zone {
     primes: Vec<u64>,
     bits: Bits,
 }
+
+crate::brief_debug!(Zone: universe, capacity, len);
 
 impl Zone {
     /// An empty filter that is exact for up to `capacity` of the numbers below `universe`.

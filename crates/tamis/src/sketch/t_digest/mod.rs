@@ -61,13 +61,15 @@ fn between(from: f64, to: f64, share: f64) -> f64 {
 /// assert_eq!(delays.quantile(0.5).unwrap().value, 3.0);
 /// # Ok::<(), tamis::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct TDigest {
     compression: usize,
     /// In the order of their means.
     centroids: Vec<Centroid>,
     pending: Vec<f64>,
 }
+
+crate::brief_debug!(TDigest: compression);
 
 impl TDigest {
     /// An empty sketch. `compression`, from 10 to 100,000, is about the number of means kept; each

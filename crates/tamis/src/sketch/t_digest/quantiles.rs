@@ -4,7 +4,7 @@ use super::{Centroid, between};
 use crate::sketch::Estimate;
 
 /// The values of a [`TDigest`](super::TDigest) at one time. Each answer costs a binary search.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Quantiles {
     total: u64,
     curve: Vec<Point>,
@@ -12,6 +12,8 @@ pub struct Quantiles {
     least: Vec<Point>,
     greatest: Vec<Point>,
 }
+
+crate::brief_debug!(Quantiles: total);
 
 #[derive(Clone, Copy, Debug)]
 struct Point {

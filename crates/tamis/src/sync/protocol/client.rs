@@ -47,7 +47,6 @@ pub enum Method {
 ///
 /// The result is exact or an error. It uses the rateless IBLT, and changes to a list of ids or to the
 /// whole set when the symbols show that to be cheaper. The [module](crate::sync) has an example.
-#[derive(Debug)]
 pub struct Client<'a, I> {
     items: &'a [I],
     keys: Keys,
@@ -63,6 +62,8 @@ pub struct Client<'a, I> {
     is_common: Vec<bool>,
     received: Vec<Vec<u8>>,
 }
+
+crate::brief_debug!([I] Client<'_, I>: limit);
 
 #[derive(Debug, Default)]
 struct Announcement {

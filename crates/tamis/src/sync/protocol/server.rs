@@ -12,12 +12,13 @@ const MOST_BATCHES: usize = 256;
 
 /// The side that answers one [`Client`](super::Client), by whichever method that chooses. The client
 /// can learn every item; the server learns none of the client's.
-#[derive(Debug)]
 pub struct Server<'a, I> {
     items: &'a [I],
     frames: Frames,
     session: Option<Session>,
 }
+
+crate::brief_debug!([I] Server<'_, I>);
 
 #[derive(Debug)]
 struct Session {

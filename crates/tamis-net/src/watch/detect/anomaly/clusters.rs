@@ -64,7 +64,7 @@ impl FlowShape {
 }
 
 /// The clusters of the flows that have been learned, in fixed memory.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Clusters {
     clustering: Clustering,
     /// For each cell, the periods in which it held flows.
@@ -72,6 +72,8 @@ pub struct Clusters {
     /// By class.
     gaussians: BTreeMap<u32, Vec<Gaussian>>,
 }
+
+tamis::brief_debug!(Clusters);
 
 impl Clusters {
     /// With nothing learned.
