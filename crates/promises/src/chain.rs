@@ -1,6 +1,6 @@
 use tamis_chain::btc::spv::MerkleBlock;
 use tamis_chain::btc::{read, relay, verify};
-use tamis_chain::eth::{Document, Documents, InclusionProof};
+use tamis_chain::eth::{Document, Documents};
 use tamis_chain::index::{Builder, Index, Settings};
 use tamis_chain::ledger::{Sorter, Table};
 
@@ -15,7 +15,6 @@ fn blocks_are_checked_proved_and_relayed() -> anyhow::Result<()> {
     let mut documents = Documents::new(&include_bytes!("../../../examples/chain/eth/block.json")[..]);
     let Some(Ok(Document::Block(block))) = documents.next() else { panic!("it holds a block") };
     assert!(block.verify(None).faults.is_empty());
-    assert_eq!(InclusionProof::of_transaction(&block, 1)?.verify(&block.hash())?.number(), 7);
     Ok(())
 }
 
@@ -24,7 +23,7 @@ fn a_table_is_indexed_and_queried() -> anyhow::Result<()> {
     let (folder, mut sorter) = (tempfile::tempdir()?, Sorter::default());
     Table::new(&b"block,from,to,value\n8,ann,bo,5\n7,ann,cy,2\n"[..])?
         .try_for_each(|row| row.map(|row| sorter.push(row)))?;
-    let mut builder = Builder::create(folder.path().join("index"), Settings::default().with_rate(0.01)?)?;
+    let mut builder = Builder::create(folder.path().join("index"), Settings::default())?;
     while let Some(block) = sorter.pop() {
         builder.push(block)?;
     }

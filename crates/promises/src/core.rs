@@ -1,51 +1,27 @@
-use tamis::file::{Container, Reader, Writer};
+use tamis::Seed;
 use tamis::filter::{Bloom, Cuckoo, Fuse};
 use tamis::prelude::*;
 use tamis::sketch::{CountMin, Estimate, HyperLogLog, SpaceSaving, TDigest};
 use tamis::sync::{Client, Protocol, Server};
-use tamis::{Encoding, Error, Item, Seed};
-
-struct Account(u64);
-
-impl Item for Account {
-    fn encoding(&self) -> Encoding<'_> {
-        Encoding::Unsigned(self.0)
-    }
-}
-
-struct Named(String, Bloom);
-
-impl Stored for Named {
-    const KIND: &'static str = "a-users-own";
-
-    fn write_fields(&self, writer: &mut Writer<'_>) {
-        writer.text(&self.0);
-        self.1.write_fields(writer);
-    }
-
-    fn read_fields(reader: &mut Reader<'_>) -> tamis::Result<Self> {
-        Ok(Self(reader.text()?, Bloom::read_fields(reader)?))
-    }
-}
 
 #[test]
 fn filters_are_filled_merged_and_stored() -> anyhow::Result<()> {
     let mut ours = Bloom::with_seed(100, 1e-9, Seed::from_bytes([1; 16]))?;
-    let mut theirs = ours.empty_like()?;
-    theirs.insert_batch(&[Account(1), Account(2)])?;
+    let mut theirs = ours.clone();
+    theirs.insert_batch(&[1u8, 2])?;
     ours.merge(&theirs)?;
-    assert!(matches!(ours.merge(&Bloom::new(100, 1e-9)?), Err(Error::SeedMismatch)));
+    assert!(ours.merge(&Bloom::new(100, 1e-9)?).is_err());
 
     let folder = tempfile::tempdir()?;
-    Named("seen".into(), ours).save(folder.path().join("file"))?;
-    let Named(name, loaded) = Container::open(folder.path().join("file"))?.read()?;
+    ours.save(folder.path().join("file"))?;
+    let loaded = Bloom::load(folder.path().join("file"))?;
     let mut answers = [false; 2];
     loaded.contains_batch(&[2, 3], &mut answers);
-    assert_eq!((&*name, answers), ("seen", [true, false]));
+    assert_eq!(answers, [true, false]);
 
     let mut cuckoo = Cuckoo::new(10, 1e-6)?;
     cuckoo.insert("a")?;
-    assert!(cuckoo.remove("a") && cuckoo.is_empty() && Fuse::build(&["a"], 0.01)?.contains("a"));
+    assert!(cuckoo.remove("a") && !cuckoo.contains("a") && Fuse::build(&["a"], 0.01)?.contains("a"));
     std::thread::spawn(move || (loaded, cuckoo)).join().unwrap();
     Ok(())
 }
@@ -70,7 +46,7 @@ fn sketches_give_bounds() -> anyhow::Result<()> {
 
 #[test]
 fn sets_are_reconciled() -> anyhow::Result<()> {
-    let (mut client, mut server) = (Client::new(&["a", "b"]).with_limit(1 << 20), Server::new(&["b", "c"]));
+    let (mut client, mut server) = (Client::new(&["a", "b"]), Server::new(&["b", "c"]));
     while !client.is_done() {
         server.receive(&client.transmit())?;
         client.receive(&server.transmit())?;

@@ -1,6 +1,7 @@
-//! A small program for each library, as the first release's docs would have a user write it.
+//! What the pages of the first release's docs show of each library, as a user would write it. That release's
+//! rustdoc examples are still those of the libraries, and are run there.
 //!
-//! A change that they need breaks users. Make it only where users gain, and give the upgrade step in
+//! A change that these need breaks users. Make it only where users gain, and give the upgrade step in
 //! `CHANGELOG.md`. Keep no code only so that these still compile.
 #![cfg(test)]
 
@@ -11,4 +12,5 @@ mod learn;
 mod lists;
 mod mail;
 mod mesh;
+mod names;
 mod net;

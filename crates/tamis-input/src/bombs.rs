@@ -15,11 +15,11 @@ const RESERVE: u64 = 8 << 20;
 
 /// As [`decompress`](crate::decompress), for a reader that may keep all that it reads. It fails once `stored` has
 /// given more than 500 times its bytes, and 8 MiB more.
-pub fn decompress_bounded(stored: impl Read + Send + 'static) -> io::Result<Stream> {
+pub(crate) fn decompress_bounded(stored: impl Read + Send + 'static) -> io::Result<Stream> {
     bounded(stored, |_| false)
 }
 
-/// As [`decompress_bounded`], for a reader that also takes a zip, or a document that is one.
+/// As `decompress_bounded`, for a reader that also takes a zip, or a document that is one.
 pub fn decompress_or_zip(stored: impl Read + Send + 'static) -> io::Result<Stream> {
     bounded(stored, |format| format == Format::Zip)
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use same_file::Handle;
 
-use crate::{Progress, as_text, decompress, decompress_bounded, is_standard_input};
+use crate::bombs::decompress_bounded;
+use crate::{Progress, as_text, decompress, is_standard_input};
 
 /// Bytes that are read once, from start to end.
 pub type Stream = Box<dyn Read + Send>;
@@ -46,7 +47,7 @@ pub fn open_text(path: &Path, progress: &Progress) -> io::Result<Stream> {
     open_bytes(path, progress).map(as_text)
 }
 
-/// As [`open_text`], for a reader that may keep all that it reads: see [`decompress_bounded`].
+/// As [`open_text`], for a reader that may keep all that it reads: see `decompress_bounded`.
 pub fn open_text_bounded(path: &Path, progress: &Progress) -> io::Result<Stream> {
     decompress_bounded(open_stored(path, progress)?).map(as_text)
 }

@@ -25,6 +25,7 @@ type Result<T> = std::result::Result<T, UnitError>;
 
 /// So many records, or so long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Extent {
     /// A number of records.
     Records(u64),
@@ -41,6 +42,7 @@ pub fn count<T: TryFrom<u64>>(text: &str) -> Result<T> {
 }
 
 /// A [`count`] of at least 1.
+#[doc(hidden)]
 pub fn positive_count<T: TryFrom<u64>>(text: &str) -> Result<T> {
     match count(text) {
         Ok(count @ 1..) => narrow(count),
@@ -83,6 +85,7 @@ pub fn duration(text: &str) -> Result<Duration> {
 }
 
 /// A [`count`] of records, or a [`duration`] with its unit. `10m` is minutes, and `10M` is millions.
+#[doc(hidden)]
 pub fn extent(text: &str) -> Result<Extent> {
     let text = text.trim();
     let extent = match count(text) {
@@ -94,6 +97,7 @@ pub fn extent(text: &str) -> Result<Extent> {
 }
 
 /// `parse`, refusing what is out of `range`. The refusal says that it expected `what`.
+#[doc(hidden)]
 pub fn within<T: PartialOrd + Clone>(
     parse: fn(&str) -> Result<T>,
     range: RangeInclusive<T>,

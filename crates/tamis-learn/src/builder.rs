@@ -101,6 +101,7 @@ impl Builder {
     }
 
     /// The share of a sandwiched filter's bits that go to its initial filter, in place of the best.
+    #[doc(hidden)]
     pub fn with_initial_share(self, share: f64) -> Self {
         Self { initial_share: Some(share), ..self }
     }

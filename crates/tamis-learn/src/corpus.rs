@@ -78,6 +78,7 @@ impl<'a> Corpus<'a> {
     }
 
     /// The items given as popular that are listed too, the most visited first. They stay listed.
+    #[doc(hidden)]
     pub fn listed_and_popular(&self) -> &[&'a [u8]] {
         &self.listed_and_popular
     }

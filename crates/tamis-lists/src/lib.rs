@@ -45,14 +45,24 @@ pub use entry::{Context, Selection};
 pub use error::{Error, Result};
 pub use export::{ExportFormat, Exported};
 pub use indicator::{Counts, IndicatorType, canonical_url, defang};
-pub use list::{Builder, Label, LeftOut, List, Revision, Source};
-pub use matcher::{Authority, Certainty, Clue, Clues, Entry, Hit, KeptHit, LiveMatcher, Matcher};
+#[doc(hidden)]
+pub use list::Label;
+pub use list::{Builder, LeftOut, List, Revision, Source};
+#[doc(hidden)]
+pub use matcher::KeptHit;
+pub use matcher::{Authority, Certainty, Clue, Clues, Entry, Hit, LiveMatcher, Matcher};
 #[cfg(feature = "open")]
 pub use open::{
     Changes, Compiled, Lists, OpenError, OpenOptions, Reloader, Signed, Trust, TrustError, TrustedKey,
-    Warning, files_in, key_id, read_key_file, signature_path, stamped_comment, state_folder,
+    Warning, files_in,
 };
-pub use read::{Report, Skipped, is_list};
+#[cfg(feature = "open")]
+#[doc(hidden)]
+pub use open::{key_id, read_key_file, signature_path, stamped_comment, state_folder};
+#[doc(hidden)]
+pub use read::is_list;
+pub use read::{Report, Skipped};
 pub use scan::{MATCHING_RULES, Scanner, Tokenizer};
+#[doc(hidden)]
 pub use spelling::leef_delimiter;
 pub use visits::{Visits, VisitsError};

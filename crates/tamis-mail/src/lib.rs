@@ -31,6 +31,7 @@ mod state;
 mod tag;
 
 pub use error::{Error, Result};
+#[doc(hidden)]
 pub use files::files_in;
 pub use listed::{Listing, Place, listed};
 pub use mailbox::Mailbox;

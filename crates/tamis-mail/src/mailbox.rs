@@ -32,7 +32,7 @@ impl<R: BufRead> Mailbox<R> {
     }
 
     /// Reads one message, whatever its lines look like, as suits a Maildir's file.
-    pub fn single(reader: R) -> Self {
+    pub(crate) fn single(reader: R) -> Self {
         Self { is_mbox: Some(false), ..Self::new(reader) }
     }
 

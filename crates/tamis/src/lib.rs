@@ -57,6 +57,7 @@ pub mod sketch;
 #[cfg(feature = "sync")]
 pub mod sync;
 
+#[doc(hidden)]
 pub use arch::CodePath;
 pub use error::{Error, Result};
 pub use hash::{Digest, Encoding, Hasher, Item, Seed, Tuple};

@@ -54,6 +54,7 @@ impl Field {
     }
 
     /// `number`, `text` or `boolean` if all its values in the sample are that, and else `mixed`.
+    #[doc(hidden)]
     pub fn type_name(&self) -> &'static str {
         self.sql_type.map_or("mixed", Type::name)
     }
@@ -87,6 +88,7 @@ impl Plan {
     }
 
     /// The records of the sample that it keeps the clear values of.
+    #[doc(hidden)]
     pub fn sample_len(&self) -> usize {
         self.sample.len()
     }

@@ -151,6 +151,7 @@ impl Detector {
     }
 
     /// The windows that have been judged by `measure`. None is until there are eight.
+    #[doc(hidden)]
     pub fn windows(&self, measure: Measure) -> u64 {
         self.baselines[measure as usize].judged()
     }

@@ -1,7 +1,7 @@
 //! What a wallet's BIP37 filters give away to a node that tries every address it knows.
 //!
 //! The chance of guessing is Gervais, Capkun, Karame and Gruber's measure, and deniability is as
-//! Kanemura, Toyoda and Ohtsuki apply it. Addresses here are a filter's items: see [`script_items`].
+//! Kanemura, Toyoda and Ohtsuki apply it. Addresses here are a filter's items: see `script_items`.
 //!
 //! ```
 //! use tamis_chain::btc::privacy::Exposure;
@@ -18,7 +18,7 @@
 //! # Ok::<(), tamis_chain::Error>(())
 //! ```
 //!
-//! [`script_items`]: super::spv::script_items
+//! `script_items`: super::spv::script_items
 
 use std::collections::HashSet;
 

@@ -49,7 +49,7 @@ pub enum Fault {
     /// The hash is above the target, or the bits give no target.
     #[error("the hash does not meet the target in the header's bits")]
     Work,
-    /// The block is one of several, and its parent is not among them: see [`unlinked`].
+    /// The block is one of several, and its parent is not among them: see `unlinked`.
     #[error("the previous block is missing")]
     Link,
 }
@@ -74,6 +74,7 @@ pub fn block(block: &Block) -> Verdict {
 
 /// Whether the header's hash meets the target in its own bits. Anyone can meet an easy target, so
 /// this says nothing of whether the header is in the best chain.
+#[doc(hidden)]
 pub fn has_work(header: &Header) -> bool {
     let [exponent, digits @ ..] = header.bits.to_consensus().to_be_bytes();
     let significant = digits.iter().skip_while(|&&digit| digit == 0).count();
@@ -86,6 +87,7 @@ pub fn has_work(header: &Header) -> bool {
 
 /// The positions of the `headers` that break the chain, in any order and with any forks: those whose
 /// parent is neither among them nor `is_elsewhere`, except the oldest, where the chain starts.
+#[doc(hidden)]
 pub fn unlinked(headers: &[Header], is_elsewhere: impl Fn(&BlockHash) -> bool) -> Vec<usize> {
     let hashes: HashSet<_> = headers.iter().map(Header::block_hash).collect();
     let is_orphan =

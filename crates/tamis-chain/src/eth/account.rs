@@ -72,6 +72,7 @@ impl AccountProof {
     }
 
     /// The root that was saved with it, if one was. A node's answer has none.
+    #[doc(hidden)]
     pub fn stated_root(&self) -> Option<Hash> {
         self.state_root.map(|root| root.0)
     }

@@ -116,6 +116,7 @@ impl Block {
     }
 
     /// The hashes of the transactions, in order; none if the file held only a header.
+    #[doc(hidden)]
     pub fn transaction_hashes(&self) -> Vec<Hash> {
         match &self.transactions {
             Transactions::Absent => Vec::new(),

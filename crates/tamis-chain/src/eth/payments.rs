@@ -9,6 +9,7 @@ use crate::{Error, Result};
 impl Block {
     /// Who paid whom, if the block's hash and its transactions agree with its header. A sender is
     /// the `from` of JSON, or else is recovered from the signature.
+    #[doc(hidden)]
     pub fn payments(&self) -> Result<ledger::Block> {
         let whole = self.whole_transactions()?;
         let root =

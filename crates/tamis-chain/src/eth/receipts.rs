@@ -66,6 +66,7 @@ impl Receipts {
     }
 
     /// Whether none of the receipts of `block` is missing, going by their number or their gas.
+    #[doc(hidden)]
     pub fn are_all_of(&self, block: &Block) -> bool {
         let Some(last) = self.0.last() else { return block.is_empty() };
         let count = self.0.len();
@@ -79,6 +80,7 @@ impl Receipts {
     }
 
     /// Whether the header of `block` commits to these receipts.
+    #[doc(hidden)]
     pub fn are_of(&self, block: &Block) -> bool {
         self.encode_for(block).1 == block.header.receipts_root
     }

@@ -25,6 +25,7 @@ pub enum Kind {
 
 impl Kind {
     /// Every kind.
+    #[doc(hidden)]
     pub const ALL: &[Self] = &[Self::Distinct, Self::Top, Self::Degree, Self::Entropy];
 
     /// The name in flags and reports.
@@ -113,10 +114,5 @@ impl Settings {
         Zone::new(universe.len() as u64, zone)?;
         (self.universe, self.shape.zone) = (universe, zone);
         Ok(self)
-    }
-
-    /// The period of `kind`, in blocks.
-    pub fn period(&self, kind: Kind) -> u64 {
-        self.shape.periods[kind as usize]
     }
 }

@@ -36,6 +36,7 @@ impl Address {
     }
 
     /// The address that is spelt so. A name that is not UTF-8 keeps its bytes, and so stays apart from others.
+    #[doc(hidden)]
     pub fn from_spelling(bytes: &[u8]) -> Result<Self> {
         str::from_utf8(bytes).map_or_else(|_| Self::named(bytes.trim_ascii()), str::parse)
     }
@@ -64,6 +65,7 @@ impl Address {
     }
 
     /// As `to_string`, but a Bitcoin address is spelt for the test networks.
+    #[doc(hidden)]
     pub fn to_testnet_string(&self) -> String {
         self.spelt_for(Network::Testnet)
     }

@@ -20,6 +20,7 @@ mod table;
 
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
 pub use self::bitcoin::Heights;
 pub(crate) use self::bitcoin::spent_script;
 pub use address::Address;
@@ -46,6 +47,7 @@ impl Block {
 
     /// Each sender, once for each transaction that spends from it. A table may have a row for each
     /// log of one transaction.
+    #[doc(hidden)]
     pub fn spenders(&self) -> impl Iterator<Item = &Address> {
         let mut seen = std::collections::HashSet::new();
         let all =

@@ -22,7 +22,7 @@ fn weight(block: &Block) -> usize {
 
 impl Sorter {
     /// The transactions that [`Self::pop_if_full`] holds back, and so how far out of order they may come.
-    pub const HELD: usize = 1 << 20;
+    pub(crate) const HELD: usize = 1 << 20;
 
     /// Adds a block, or some rows of one.
     pub fn push(&mut self, mut block: Block) {
@@ -40,7 +40,8 @@ impl Sorter {
         }
     }
 
-    /// The lowest block, if more than [`Self::HELD`] transactions wait.
+    /// The lowest block, if more than 2^20 transactions wait.
+    #[doc(hidden)]
     pub fn pop_if_full(&mut self) -> Option<Block> {
         // The only block may be one whose rows are still coming.
         if self.weight > Self::HELD && self.waiting.len() > 1 { self.pop() } else { None }
@@ -64,6 +65,7 @@ impl Sorter {
     }
 
     /// The blocks that were left out for a rival of their height.
+    #[doc(hidden)]
     pub fn stale(&self) -> u64 {
         self.stale
     }

@@ -139,6 +139,7 @@ impl Document {
 }
 
 /// Whether `bytes` start as a zip does. A docx or xlsx file is one too.
+#[doc(hidden)]
 pub fn is_zip(bytes: &[u8]) -> bool {
     Format::of(bytes) == Some(Format::Zip)
 }
@@ -147,6 +148,7 @@ pub fn is_zip(bytes: &[u8]) -> bool {
 ///
 /// # Errors
 /// If it is damaged or locked, or unpacks to over 500 times its size and 256 MiB, or to over 4 GiB.
+#[doc(hidden)]
 pub fn unzip(bytes: &[u8]) -> io::Result<Vec<(String, Vec<u8>)>> {
     #[cfg(feature = "documents")]
     return package::members(bytes);

@@ -29,6 +29,7 @@ use std::path::Path;
 
 pub use amounts::Decimal;
 pub use faults::{Error, NotANumber, Warning};
+#[doc(hidden)]
 pub use whole_lines::WholeLines;
 
 use self::entries::Entries;
@@ -89,7 +90,7 @@ const ROLES: usize = 3 + MOST_ITEM_PARTS;
 type ByRole<T> = [Option<T>; ROLES];
 
 impl Fields {
-    /// Whether no field is asked for, so that [`WholeLines`] will do.
+    /// Whether no field is asked for, so that `WholeLines` will do.
     pub fn is_empty(&self) -> bool {
         self.asked().next().is_none()
     }

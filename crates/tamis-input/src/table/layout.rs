@@ -30,6 +30,7 @@ impl Separator {
     }
 
     /// The separator that `line` declares, if it is one such as `sep=;`, which Excel reads.
+    #[doc(hidden)]
     pub fn declared_by(line: &[u8]) -> Option<Self> {
         let (&byte, rest) = line.strip_prefix(b"\"").unwrap_or(line).strip_prefix(b"sep=")?.split_first()?;
         let is_padding = |other: &u8| *other == byte || b" \"".contains(other);
@@ -88,6 +89,7 @@ impl Layout {
     /// Spreadsheets quote cells between tabs. Programs do not, and a quote in theirs is only text.
     /// `sample` tells which wrote this table.
     #[must_use]
+    #[doc(hidden)]
     pub fn quoted_as_in(self, sample: &[u8]) -> Self {
         if self.separator != Separator::Byte(b'\t') || self.is_zeek {
             return self;
@@ -124,6 +126,7 @@ impl Layout {
 
     /// Takes what comes before `line` for a title.
     #[must_use]
+    #[doc(hidden)]
     pub fn starting_at(self, line: u64) -> Self {
         Self { first_line: line, ..self }
     }
@@ -145,11 +148,13 @@ impl Layout {
     }
 
     /// Whether this is a Zeek log or intelligence file.
+    #[doc(hidden)]
     pub fn is_zeek(&self) -> bool {
         self.is_zeek
     }
 
     /// The cells of one line taken alone, without their quotes and the blanks around them.
+    #[doc(hidden)]
     pub fn split(&self, line: &[u8]) -> Vec<Vec<u8>> {
         let quoting = if self.quoting == Quoting::Never { Quoting::Never } else { Quoting::WithinLine };
         let mut cells = Cells::new(self.separator, quoting);

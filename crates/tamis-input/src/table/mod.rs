@@ -1,7 +1,7 @@
 //! Tables as people and programs save them: CSV and its kin, blank-separated text and Zeek's logs.
 //!
 //! A [`Survey`] of a table's [`Start`] finds its [`Layout`]. A [`Reader`] then gives its rows in
-//! bounded memory; so does a [`Parser`], for lines that arrive one at a time.
+//! bounded memory; so does a `Parser`, for lines that arrive one at a time.
 //! `docs/reference/tables.md` states the rules.
 //!
 //! ```
@@ -25,11 +25,20 @@ mod parser;
 mod reader;
 mod survey;
 
-pub use header::{Header, is_same_name, is_total};
+pub use header::Header;
+#[doc(hidden)]
+pub use header::{is_same_name, is_total};
+#[doc(hidden)]
 pub use inert::inert;
-pub use layout::{Layout, SEPARATORS, Separator};
-pub use parser::{Parser, Row};
-pub use reader::{Reader, Start, sample_lines};
+#[doc(hidden)]
+pub use layout::SEPARATORS;
+pub use layout::{Layout, Separator};
+#[doc(hidden)]
+pub use parser::Parser;
+pub use parser::Row;
+#[doc(hidden)]
+pub use reader::sample_lines;
+pub use reader::{Reader, Start};
 pub use survey::{Candidate, Expected, Survey};
 
 /// Why a table, or one of its rows, could not be read.

@@ -166,6 +166,7 @@ impl<'a> Row<'a> {
     }
 
     /// Its bytes as they were written, with LF between its lines.
+    #[doc(hidden)]
     pub fn written(self) -> &'a [u8] {
         self.0.cells.written()
     }
@@ -180,6 +181,7 @@ impl<'a> Row<'a> {
     }
 
     /// How many cells it has up to the last that is not empty.
+    #[doc(hidden)]
     pub fn filled_width(self) -> usize {
         let is_filled = |&column: &usize| self.get(column).is_some_and(|cell| !cell.is_empty());
         (0..self.width()).rfind(is_filled).map_or(0, |last| last + 1)
@@ -187,7 +189,7 @@ impl<'a> Row<'a> {
 
     /// Where the header's `column` is in this row. Zeek logs that were joined may change the order.
     #[inline]
-    pub fn position_of(self, column: usize) -> Option<usize> {
+    pub(crate) fn position_of(self, column: usize) -> Option<usize> {
         self.order().map_or(Some(column), |order| *order.get(column)?)
     }
 
@@ -204,7 +206,7 @@ impl<'a> Row<'a> {
 
     /// What the cell at `position` means. Zeek pads nothing, and has marks for having no value.
     #[inline]
-    pub fn value_at(self, position: usize) -> Option<&'a [u8]> {
+    pub(crate) fn value_at(self, position: usize) -> Option<&'a [u8]> {
         let cell = self.0.cells.get(position)?;
         Some(match &self.0.zeek {
             Some(zeek) if cell == zeek.unset || cell == zeek.empty => &[],

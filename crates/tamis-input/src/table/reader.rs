@@ -38,7 +38,7 @@ impl<R: Read> Start<R> {
     }
 
     /// The whole stream again.
-    pub fn into_stream(self) -> Chain<Cursor<Vec<u8>>, R> {
+    pub(crate) fn into_stream(self) -> Chain<Cursor<Vec<u8>>, R> {
         Cursor::new(self.head).chain(self.rest)
     }
 

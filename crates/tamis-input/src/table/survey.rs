@@ -15,7 +15,7 @@ const MOST_WORDS_A_CELL: f64 = 2.5;
 pub enum Expected {
     /// This separates its cells.
     Separator(Separator),
-    /// One of the [`SEPARATORS`] does.
+    /// One of the `SEPARATORS` does.
     Table,
     /// One of those does, or failing that blanks do.
     LikelyTable,
@@ -123,13 +123,13 @@ impl Survey {
     }
 
     /// The first row that is no title, as the likeliest layout reads it.
-    pub fn first_row(&self) -> Option<Header> {
+    pub(crate) fn first_row(&self) -> Option<Header> {
         self.0[0].first_full_row().map(|index| self.0[0].header_at(index))
     }
 
     /// Whether the [first row](Self::first_row) has only words, above a column that has only
     /// numbers. A log can start with anything, so between blanks only the `numeric` columns count.
-    pub fn first_row_looks_like_a_header(&self, numeric: &[usize]) -> bool {
+    pub(crate) fn first_row_looks_like_a_header(&self, numeric: &[usize]) -> bool {
         let reading = &self.0[0];
         let Some(index) = reading.first_full_row() else { return false };
         let (row, below) = (&reading.rows[index].1, &reading.rows[index + 1..]);

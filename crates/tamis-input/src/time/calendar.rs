@@ -61,6 +61,7 @@ impl Calendar {
 
     /// Each record of `block` with its time. A line of mail has that of its message, and a date such as
     /// `03/06/2017` is read in the order that other lines prove.
+    #[doc(hidden)]
     pub fn records<'a>(&self, block: &'a [u8], heading: Heading) -> DatedRecords<'a> {
         DatedRecords { calendar: self.clone(), block, heading, start: 0, order: OnceCell::new() }
     }

@@ -96,6 +96,7 @@ impl Heading {
     }
 
     /// The cells of `record` after the names of their columns, if it is a row of a table.
+    #[doc(hidden)]
     pub fn cells<'a>(&'a self, record: &'a [u8]) -> impl Iterator<Item = (&'a str, &'a [u8])> {
         let columns = if let Kind::Table(columns) = &self.0 { Some(columns) } else { None };
         columns.into_iter().flat_map(move |columns| {
@@ -104,6 +105,7 @@ impl Heading {
     }
 
     /// If the record is a line of mail, those whom it was delivered to, or else addressed to.
+    #[doc(hidden)]
     pub fn recipients(&self) -> Option<&[String]> {
         let Kind::Mail(message) = &self.0 else { return None };
         Some(if message.delivered_to.is_empty() { &message.to } else { &message.delivered_to })

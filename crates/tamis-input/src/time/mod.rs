@@ -17,7 +17,9 @@ pub mod moments;
 mod spelling;
 mod zone;
 
-pub use calendar::{Calendar, DatedRecord, DatedRecords, RecordTime};
+pub use calendar::{Calendar, RecordTime};
+#[doc(hidden)]
+pub use calendar::{DatedRecord, DatedRecords};
 pub use heading::Heading;
 pub use zone::{UnknownZone, Zone};
 
@@ -80,6 +82,7 @@ pub fn parse_date(text: &str) -> Result<DateTime<Utc>, Error> {
 }
 
 /// The date and time of day that `text` starts with, and the zone or whatever else follows.
+#[doc(hidden)]
 pub fn split(text: &str) -> Result<(NaiveDateTime, &str), Error> {
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let form = match (digits, text.as_bytes().get(digits)) {

@@ -65,6 +65,7 @@ impl StableLearned {
     }
 
     /// Whether the model alone flags `item`, whatever has been added.
+    #[doc(hidden)]
     pub fn is_always_flagged(&self, item: impl AsRef<[u8]>) -> bool {
         self.model.score(item) >= self.threshold
     }

@@ -46,6 +46,7 @@ impl<'a> Context<'a> {
     }
 
     /// `time` as it is in JSON.
+    #[doc(hidden)]
     pub fn spell(time: DateTime<Utc>) -> String {
         time.to_rfc3339_opts(SecondsFormat::Secs, true)
     }

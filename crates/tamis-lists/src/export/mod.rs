@@ -53,6 +53,7 @@ pub struct Exported {
 
 impl ExportFormat {
     /// Each format's name.
+    #[doc(hidden)]
     pub const NAMES: [&str; 9] =
         ["plain", "hosts", "rpz", "unbound", "nft", "zeek", "suricata", "stix", "csv"];
     const ALL: [Self; 9] = [

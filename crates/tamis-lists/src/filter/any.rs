@@ -60,7 +60,7 @@ pub trait AnyFilter: Any + Send + Sync {
     /// Its false-positive rate at the present load.
     fn present_rate(&self) -> f64;
 
-    /// The [`facts`] of this kind alone.
+    /// The `facts` of this kind alone.
     fn details(&self) -> Value {
         Value::Null
     }

@@ -73,6 +73,7 @@ impl KeptFilter {
     }
 
     /// Whether `count` more items can be added without a copy.
+    #[doc(hidden)]
     pub fn has_room_for(&self, count: u64) -> bool {
         count <= self.room
     }

@@ -28,9 +28,18 @@ mod keyed;
 mod kind;
 mod learned;
 
-pub use any::{Adder, AnyFilter, Load, Remover, check_capacity, facts, rounded};
-pub use draft::{Draft, fill};
-pub use file::{FilterError, Opened, open, save};
+pub use any::{Adder, AnyFilter, Load, Remover};
+#[doc(hidden)]
+pub use any::{check_capacity, facts, rounded};
+pub use draft::Draft;
+#[doc(hidden)]
+pub use draft::fill;
+#[doc(hidden)]
+pub use file::Opened;
+pub use file::{FilterError, open, save};
 pub use kept::KeptFilter;
-pub use kind::{Kind, read};
+pub use kind::Kind;
+#[doc(hidden)]
+pub use kind::read;
+#[doc(hidden)]
 pub use learned::bits_an_item;

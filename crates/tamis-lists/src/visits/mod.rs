@@ -98,6 +98,7 @@ impl Visits {
 
     /// With each URL's other [`spellings`], which have no visits of their own. For popular URLs.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_spellings(mut self) -> Self {
         let others: Vec<_> =
             self.urls.iter().flat_map(|(url, _)| spellings(url).into_iter().skip(1)).collect();

@@ -62,6 +62,7 @@ impl<'a> Message<'a> {
 
     /// What can be had of a message that is past a limit of [`Self::parse`]: its header, and its body as
     /// one text that is not decoded. That is enough for its sender, its relays and its plain links.
+    #[doc(hidden)]
     pub fn salvage(raw: &'a [u8]) -> Option<Self> {
         let (envelope, raw) = split_envelope(raw);
         let lines = raw.split_inclusive(|&byte| byte == b'\n').take(MOST_SALVAGED_LINES);

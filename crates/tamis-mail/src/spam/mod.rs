@@ -3,7 +3,7 @@
 //! A token's weight is the chance that a message with it is spam, drawn towards a half if it was
 //! seen seldom, and a message's weights are combined by Fisher's method (Robinson). [`Model`]
 //! approximates twice: a small Bloom filter prunes a message's repeated tokens, and a Bloomier
-//! filter looks weights up without holding any token. [`ExactModel`] does neither.
+//! filter looks weights up without holding any token. `ExactModel` does neither.
 //!
 //! ```
 //! use tamis::Seed;
@@ -25,5 +25,7 @@ mod model;
 mod tokens;
 mod trainer;
 
-pub use model::{ExactModel, Model};
+#[doc(hidden)]
+pub use model::ExactModel;
+pub use model::Model;
 pub use trainer::Trainer;

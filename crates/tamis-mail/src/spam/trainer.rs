@@ -46,6 +46,7 @@ impl Trainer {
     }
 
     /// The same classifier on an exact table.
+    #[doc(hidden)]
     pub fn exact_model(&self) -> Result<ExactModel> {
         Ok(ExactModel::new(self.log_odds()?))
     }

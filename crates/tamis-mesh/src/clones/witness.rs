@@ -134,6 +134,7 @@ impl Witness {
     }
 
     /// Whether a claim of `id` may have passed, so that this node should pass a conflict on.
+    #[doc(hidden)]
     pub fn knows(&self, id: NodeId) -> bool {
         self.ids.contains_digest(self.digest(id, &[]))
     }

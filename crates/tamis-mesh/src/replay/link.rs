@@ -135,6 +135,7 @@ impl Receiver {
     }
 
     /// How many MACs it has computed.
+    #[doc(hidden)]
     pub fn macs_computed(&self) -> u64 {
         self.macs
     }

@@ -6,5 +6,5 @@ mod sink;
 mod writer;
 
 pub use reader::Reader;
-pub use sink::{LinkTypes, Sink, read_into};
+pub use sink::{Sink, read_into};
 pub use writer::Writer;

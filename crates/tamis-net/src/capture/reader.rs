@@ -44,7 +44,7 @@ impl<R: Read> Reader<R> {
     /// The next frame if it has already been read. After `None`, [`Self::next_frame`] may have to
     /// wait, so this is the time to flush results.
     #[inline(always)]
-    pub fn next_ready_frame(&mut self) -> Result<Option<Frame<'_>>> {
+    pub(crate) fn next_ready_frame(&mut self) -> Result<Option<Frame<'_>>> {
         Ok(self.locate()?.map(|located| self.frame(located)))
     }
 

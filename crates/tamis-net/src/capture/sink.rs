@@ -51,7 +51,7 @@ pub fn read_into<S: Sink>(capture: impl Read, sink: &mut S) -> Result<Result<()>
 
 /// Notices frames that may hold IP under a header that is not decoded.
 #[derive(Debug, Default)]
-pub struct LinkTypes {
+struct LinkTypes {
     last: Option<LinkType>,
     first_unknown: Option<LinkType>,
 }
@@ -62,7 +62,7 @@ impl LinkTypes {
 
     /// To be called with each frame.
     #[inline(always)]
-    pub fn note(&mut self, frame: &Frame<'_>) {
+    fn note(&mut self, frame: &Frame<'_>) {
         if self.last.replace(frame.link_type) != Some(frame.link_type) {
             self.note_first(*frame);
         }
@@ -78,7 +78,7 @@ impl LinkTypes {
     }
 
     /// Fails if there was such a frame.
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         self.first_unknown.map_or(Ok(()), |link_type| Err(Error::UnknownLinkType(link_type)))
     }
 }

@@ -23,7 +23,9 @@ pub use mesh::{Accepted, Mesh};
 pub use mobile::{Screening, Subscribers, Tunnels};
 pub use ruleset::{Count, Firewall};
 pub use stateful::Stateful;
-pub use two_stage::{FirstStage, Lesson, SecondStage, Standing, TwoStage};
+#[doc(hidden)]
+pub use two_stage::{FirstStage, Lesson, SecondStage};
+pub use two_stage::{Standing, TwoStage};
 
 use std::fmt;
 use std::net::IpAddr;

@@ -85,7 +85,7 @@ impl Flow<'_> {
     }
 
     /// The packets and bytes that it stands for.
-    pub fn scaled(&self) -> (u64, u64) {
+    pub(crate) fn scaled(&self) -> (u64, u64) {
         (scaled(self.packets, self.sampling_rate), scaled(self.bytes, self.sampling_rate))
     }
 }

@@ -27,7 +27,7 @@ impl<'a> Gtp<'a> {
     }
 
     /// Whether the body is a user's packet (a G-PDU).
-    pub fn is_user_data(&self) -> bool {
+    pub(crate) fn is_user_data(&self) -> bool {
         (self.version, self.message_type) == (1, 255)
     }
 

@@ -108,6 +108,7 @@ impl Inspector {
     }
 
     /// How many flows have been forgotten for lack of memory, ended ones included.
+    #[doc(hidden)]
     pub fn forgotten(&self) -> u64 {
         self.streams.forgotten + self.datagrams.forgotten + self.connections.forgotten()
     }

@@ -30,7 +30,9 @@ mod set;
 mod stream;
 mod versions;
 
-pub use files::{files_in, open, open_for_traffic};
+#[doc(hidden)]
+pub use files::files_in;
+pub use files::{open, open_for_traffic};
 pub use inspector::Inspector;
 pub use read::{Report, Shortfall, read};
 pub use set::{Id, Match, Signatures};

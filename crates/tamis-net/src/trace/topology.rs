@@ -51,6 +51,7 @@ impl Topology {
     }
 
     /// Says that `router` sends from `address`. A router with any address must have all of them.
+    #[doc(hidden)]
     pub fn add_address(&mut self, router: usize, address: LinkAddress) {
         self.routers[router].addresses.push(address);
     }

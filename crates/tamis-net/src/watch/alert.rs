@@ -243,6 +243,7 @@ impl Alert {
     }
 
     /// The target as an address if it is one host, and else as a prefix.
+    #[doc(hidden)]
     pub fn target_text(&self) -> String {
         target_text(self.target)
     }

@@ -183,6 +183,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Counts frames that were lost before they could be observed.
+    #[doc(hidden)]
     pub fn count_dropped(&mut self, frames: u64) {
         self.batch.counts.dropped += frames;
     }

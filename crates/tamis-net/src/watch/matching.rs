@@ -38,7 +38,7 @@ pub struct Match {
     pub source_ports: Vec<u16>,
     /// Up to four.
     pub destination_ports: Vec<u16>,
-    /// Exactly those of [`Self::TCP_FLAGS`] that are set.
+    /// Exactly those of FIN, SYN, RST and ACK that are set.
     pub tcp_flags: Option<u8>,
     /// Of the IP packet, with its header.
     pub lengths: Option<RangeInclusive<u16>>,
@@ -56,7 +56,7 @@ pub struct Match {
 
 impl Match {
     /// The flags that are compared: FIN, SYN, RST and ACK.
-    pub const TCP_FLAGS: u8 = Tcp::FIN | Tcp::SYN | Tcp::RST | Tcp::ACK;
+    pub(crate) const TCP_FLAGS: u8 = Tcp::FIN | Tcp::SYN | Tcp::RST | Tcp::ACK;
 
     /// Takes each condition in turn, if enough of `sample` is still covered.
     pub(super) fn of(destination: IpNet, source: Option<IpAddr>, sample: &[Traits]) -> Self {
@@ -140,7 +140,7 @@ impl Match {
     }
 
     /// The names of the flags that must be set, if flags are compared.
-    pub fn tcp_flag_names(&self) -> Option<Vec<&'static str>> {
+    pub(crate) fn tcp_flag_names(&self) -> Option<Vec<&'static str>> {
         let flags = self.tcp_flags?;
         Some(FLAG_NAMES.iter().filter(|(flag, _)| flags & flag != 0).map(|&(_, name)| name).collect())
     }

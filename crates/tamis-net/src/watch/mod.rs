@@ -45,12 +45,17 @@ mod summary;
 mod watcher;
 
 pub use alert::{Alert, Attack, Change, Details, Evidence, Heading, Kind, Severity, Source, State};
-pub use detect::{Clustering, Clusters, FlowShape};
+pub use detect::Clustering;
+#[doc(hidden)]
+pub use detect::{Clusters, FlowShape};
 pub use feed::{Feed, Inlet};
 pub use intake::{Batch, Intake};
-pub use matching::{Match, protocol_name};
+pub use matching::Match;
+#[doc(hidden)]
+pub use matching::protocol_name;
 pub use networks::{Limits, Network};
 pub use offenders::Offender;
+#[doc(hidden)]
 pub use samples::OPEN_SAMPLES;
 pub use settings::Settings;
 pub use summary::{Counts, Interval, Protocol, Summary, Talker};

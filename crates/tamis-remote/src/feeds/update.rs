@@ -76,6 +76,7 @@ impl Update {
     }
 
     /// Whether a list with entries is being replaced, which a scan may be using.
+    #[doc(hidden)]
     pub fn replaces_a_list(&self) -> bool {
         self.is_changed && self.old.size() > 0
     }
@@ -84,6 +85,7 @@ impl Update {
     /// path if it has any. Call it before the new list is written, so that a kill loses none.
     ///
     /// Its entries were each in force once, so open it as of a time before any expiry.
+    #[doc(hidden)]
     pub fn note_unhunted(&self) -> Result<Option<PathBuf>> {
         let path = self.store.unhunted();
         let Some(new) = self.changed_list() else { return Ok(path.exists().then_some(path)) };
@@ -99,6 +101,7 @@ impl Update {
     }
 
     /// Forgets what was still to be hunted, once all of its hits have been delivered.
+    #[doc(hidden)]
     pub fn mark_hunted(&self) -> Result<()> {
         let path = self.store.unhunted();
         match fs::remove_file(&path) {

@@ -86,17 +86,20 @@ impl Fields {
     }
 
     /// The wanted names that no record has had. While there is one, finding nothing proves nothing.
+    #[doc(hidden)]
     pub fn unseen_wanted(&self) -> impl Iterator<Item = &str> {
         self.wanted.iter().filter(|name| !name.is_seen()).map(|name| name.text.as_str())
     }
 
     /// The skipped names that no record has had.
+    #[doc(hidden)]
     pub fn unseen_skipped(&self) -> impl Iterator<Item = &str> {
         self.skipped.iter().filter(|name| !name.is_seen()).map(|name| name.text.as_str())
     }
 
     /// How many records had hits that did not count, and no field at all. The rows of a table whose header
     /// was not found are such.
+    #[doc(hidden)]
     pub fn fieldless(&self) -> u64 {
         self.fieldless.load(Ordering::Relaxed)
     }

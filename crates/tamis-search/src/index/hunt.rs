@@ -94,6 +94,7 @@ impl<'a> Hunt<'a> {
 
     /// Leaves out the file at `path`, such as the report that is being replaced.
     #[must_use]
+    #[doc(hidden)]
     pub fn except(mut self, path: &Path) -> Self {
         if let Ok(path) = path.canonicalize() {
             for Plan { files, .. } in &mut self.plans {

@@ -77,7 +77,7 @@ impl Framer {
     }
 
     /// How many messages were too long to be given whole, or lacked their end, since the last call.
-    pub fn take_broken(&mut self) -> u64 {
+    pub(crate) fn take_broken(&mut self) -> u64 {
         std::mem::take(&mut self.broken)
     }
 }

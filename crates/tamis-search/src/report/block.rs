@@ -27,6 +27,8 @@ pub struct BlockReport {
     pub(super) sightings: Vec<Sighting>,
 }
 
+tamis::brief_debug!(BlockReport);
+
 pub(super) struct FoundRecord {
     pub(super) line: u64,
     pub(super) time: Option<DateTime<Utc>>,

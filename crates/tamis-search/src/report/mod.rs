@@ -22,6 +22,7 @@ mod block;
 mod coverage;
 mod findings;
 pub(crate) mod hosts;
+#[doc(hidden)]
 pub mod page;
 mod times;
 mod write;

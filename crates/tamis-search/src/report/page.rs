@@ -48,7 +48,7 @@ pub fn write_figures(page: &mut dyn Write, figures: &[(&str, String)]) -> io::Re
 }
 
 /// A chart of `columns`, with a red line for each of `marks`: its place in columns, and what it is.
-pub fn write_chart(
+pub(super) fn write_chart(
     page: &mut dyn Write,
     caption: &str,
     columns: &[u64],
@@ -73,7 +73,7 @@ pub fn write_chart(
 }
 
 /// The line under charts: when they start, how to read them, and when they end.
-pub fn write_axis(page: &mut dyn Write, start: &str, legend: &str, end: &str) -> io::Result<()> {
+pub(super) fn write_axis(page: &mut dyn Write, start: &str, legend: &str, end: &str) -> io::Result<()> {
     let [start, legend, end] = [start, legend, end].map(escaped);
     writeln!(page, "<p class=\"axis quiet\"><span>{start}</span><span>{legend}</span><span>{end}</span></p>")
 }

@@ -52,11 +52,13 @@ crate::brief_debug!(Container: header);
 
 impl Container {
     /// Whether `bytes` start as a Tamis file does.
+    #[doc(hidden)]
     pub fn has_magic(bytes: &[u8]) -> bool {
         bytes.starts_with(&MAGIC)
     }
 
     /// The kind that a file which starts with `bytes` claims to be, whether or not the rest is sound.
+    #[doc(hidden)]
     pub fn kind_of(bytes: &[u8]) -> Option<String> {
         let name = bytes.get(24..HEADER_BYTES).filter(|_| Self::has_magic(bytes))?;
         let name = name.iter().take_while(|&&byte| byte != 0);

@@ -17,13 +17,14 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// Waits for the lock on the existing file at `path`. It lasts for one [`replace`](super::replace).
+    /// Waits for the lock on the existing file at `path`. It lasts for one `replace`.
     pub fn acquire(path: impl AsRef<Path>) -> io::Result<Self> {
         Ok(Self { _file: lock(path.as_ref(), |path| File::open(path))?, stand_in: None })
     }
 
     /// As [`Self::acquire`], for a file that may not exist yet. Of those who would make it, one goes
     /// first, and the others find it there.
+    #[doc(hidden)]
     pub fn reserve(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = resolved(path.as_ref())?;
         let name = crc32fast::hash(path.file_name().unwrap_or_default().as_encoded_bytes());

@@ -16,6 +16,7 @@ pub use array::{Array, allocate_tables_globally};
 pub use container::Container;
 pub use lock::Lock;
 pub use reader::Reader;
+#[doc(hidden)]
 pub use replace::{Replacement, replace};
 pub use writer::Writer;
 

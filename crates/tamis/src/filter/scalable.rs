@@ -52,6 +52,7 @@ impl Scalable {
     }
 
     /// As [`Self::with_seed`], but a small capacity is not rounded up.
+    #[doc(hidden)]
     pub fn with_exact_capacity(capacity: u64, rate: f64, seed: Seed) -> Result<Self> {
         usable_rate(capacity, rate)?;
         Ok(Self { rate, chain: Chain::new(link(0, 0, capacity.max(1), rate, seed)?) })
@@ -60,6 +61,7 @@ impl Scalable {
     /// Adds the item with this digest, and says whether it did not seem present. If a filter must
     /// be added, it has `factor` times the capacity of the last one, where `insert` doubles.
     #[inline]
+    #[doc(hidden)]
     pub fn insert_digest_growing_by(&mut self, digest: Digest, factor: u64) -> Result<bool> {
         if self.chain.contains(digest) {
             return Ok(false);

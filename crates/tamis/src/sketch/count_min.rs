@@ -109,6 +109,7 @@ impl CountMin {
     }
 
     /// Merges `other` as if its stream had come `times` times.
+    #[doc(hidden)]
     pub fn merge_times(&mut self, other: &Self, times: u64) -> Result<()> {
         let same_shape =
             (self.grid.shape(), self.is_conservative) == (other.grid.shape(), other.is_conservative);
@@ -121,6 +122,7 @@ impl CountMin {
 
     /// Takes away `other`'s stream `times` times. It must be part of this one: a counter that would
     /// fall below zero is refused, as are conservative sketches, whose counters are not sums.
+    #[doc(hidden)]
     pub fn subtract_times(&mut self, other: &Self, times: u64) -> Result<()> {
         let are_sums = !self.is_conservative && !other.is_conservative;
         check_mergeable(&self.hasher, &other.hasher, are_sums && self.grid.shape() == other.grid.shape())?;

@@ -40,7 +40,9 @@ pub use minhash_index::MinHashIndex;
 pub use partners::Partners;
 pub use space_saving::SpaceSaving;
 pub use t_digest::{Quantiles, TDigest};
-pub use tally::{Overlap, Tally, TallyParts, TallyShape};
+#[doc(hidden)]
+pub use tally::Overlap;
+pub use tally::{Tally, TallyParts, TallyShape};
 pub use top_k::TopK;
 pub use univmon::UnivMon;
 pub use verbs::{Observe, Sketch, Track, Weigh};

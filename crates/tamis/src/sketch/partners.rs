@@ -88,6 +88,7 @@ impl Partners {
     }
 
     /// The largest capacity that stays within `bytes` whatever the items.
+    #[doc(hidden)]
     pub fn capacity_within(bytes: usize) -> usize {
         bytes.saturating_sub(SPARE_BYTES) / (Roster::<Degree>::MOST_BYTES_EACH + COUNTER_BYTES_EACH)
     }

@@ -76,6 +76,7 @@ impl SpaceSaving {
     }
 
     /// The largest capacity that stays within `bytes` whatever the items.
+    #[doc(hidden)]
     pub fn capacity_within(bytes: usize) -> usize {
         // Dropping items needs their weights in a list.
         bytes / (Roster::<Tally>::MOST_BYTES_EACH + 2 * size_of::<u128>())
@@ -92,6 +93,7 @@ impl SpaceSaving {
     }
 
     /// The number of distinct items, if none has been dropped. Every count is exact then.
+    #[doc(hidden)]
     pub fn exact_distinct(&self) -> Option<usize> {
         self.floor.is_none().then(|| self.roster.entries().len())
     }

@@ -84,6 +84,7 @@ impl TopK {
     }
 
     /// Whether `item` is among the leaders.
+    #[doc(hidden)]
     pub fn leads(&self, item: &[u8]) -> bool {
         self.places.contains_key(&self.sketch.hasher().digest(item))
     }

@@ -62,6 +62,7 @@ impl CountingDifference {
     }
 
     /// The number of counters.
+    #[doc(hidden)]
     pub fn counters(&self) -> usize {
         self.counters.len()
     }

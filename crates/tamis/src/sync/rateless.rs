@@ -233,7 +233,7 @@ impl RatelessDecoder {
 
     /// The size of the whole difference, from how far the counts stray: common keys cancel, and each
     /// other key adds to their variance. Its standard error is about sqrt(2 / symbols) of it.
-    pub fn estimated_difference(&self) -> f64 {
+    pub(crate) fn estimated_difference(&self) -> f64 {
         self.scatter / self.cells.len().saturating_sub(1).max(1) as f64
     }
 
@@ -245,5 +245,18 @@ impl RatelessDecoder {
     /// The keys found so far that only the encoder has.
     pub fn only_there(&self) -> impl ExactSizeIterator<Item = u64> {
         self.only_there.iter().map(|source| source.key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_of_the_difference_is_estimated() {
+        let (seed, keys) = (Seed::from_bytes([1; 16]), Vec::from_iter(0..5000u64));
+        let mut decoder = RatelessDecoder::new(&keys[..3700], seed);
+        decoder.receive(&RatelessEncoder::new(&keys[700..], seed).next_symbols(3000)).unwrap();
+        assert!((decoder.estimated_difference() / 2000.0 - 1.0).abs() < 0.1);
     }
 }

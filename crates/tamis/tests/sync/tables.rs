@@ -80,7 +80,6 @@ fn the_rateless_table_needs_the_symbols_of_its_theory() {
         let measured = symbols as f64 / 30.0 / size as f64;
         assert!(overhead.contains(&measured), "{measured} symbols a key at {size}");
     }
-    assert!((decode(2000, 0, 500).estimated_difference() / 2000.0 - 1.0).abs() < 0.1);
 }
 
 #[test]

@@ -23,5 +23,6 @@ mod proof;
 
 pub use filter::{Update, WalletFilter};
 pub use learned::LearnedWallet;
+#[doc(hidden)]
 pub use matching::script_items;
 pub use proof::MerkleBlock;

@@ -56,10 +56,6 @@ impl Columns {
         Ok((layout, Self { header, found }))
     }
 
-    pub(super) fn has(&self, column: Column) -> bool {
-        self.found[column as usize].is_some()
-    }
-
     /// What `parse` makes of the column's cell in `row`, unless that is blank.
     pub(super) fn cell<T>(
         &self,

@@ -29,7 +29,6 @@ struct Payments {
     wants_times: bool,
     needs_values: bool,
     has_exponents: bool,
-    blank_values: u64,
 }
 
 impl<R: Read> Table<R> {
@@ -37,13 +36,7 @@ impl<R: Read> Table<R> {
     pub fn new(reader: R) -> Result<Self> {
         let start = Start::read(reader)?;
         let (layout, columns) = Columns::find(start.sample())?;
-        let payments = Payments {
-            columns,
-            wants_times: false,
-            needs_values: false,
-            has_exponents: false,
-            blank_values: 0,
-        };
+        let payments = Payments { columns, wants_times: false, needs_values: false, has_exponents: false };
         Ok(Self { rows: start.rows(layout), payments, has_ended: false })
     }
 
@@ -61,19 +54,10 @@ impl<R: Read> Table<R> {
         self
     }
 
-    /// Whether the table has a column of values.
-    pub fn has_values(&self) -> bool {
-        self.payments.columns.has(Column::Value)
-    }
-
     /// Whether a value so far was written as `1.5E+18`, as by a program that has rounded it.
+    #[doc(hidden)]
     pub fn has_exponents(&self) -> bool {
         self.payments.has_exponents
-    }
-
-    /// The rows so far that have nothing in the column of values.
-    pub fn blank_values(&self) -> u64 {
-        self.payments.blank_values
     }
 
     fn read(&mut self) -> Result<Option<Block>> {
@@ -92,7 +76,6 @@ impl Payments {
         if value.is_none() && self.needs_values {
             return Err(Error::malformed("it has no `value`; to count that as 0, give --missing-as-zero"));
         }
-        self.blank_values += u64::from(value.is_none() && columns.has(Column::Value));
         let value = value.unwrap_or_default();
         self.has_exponents |= value.has_exponent;
         let address = |column| columns.address(row, column);

@@ -79,13 +79,8 @@ impl Tunnels {
     }
 
     /// Whether data may be sent to `tunnel_id` at `destination`.
-    pub fn is_open(&self, destination: IpAddr, tunnel_id: u32) -> bool {
+    pub(crate) fn is_open(&self, destination: IpAddr, tunnel_id: u32) -> bool {
         self.open.contains_digest(self.digest(destination, tunnel_id))
-    }
-
-    /// The number of sessions.
-    pub fn sessions(&self) -> usize {
-        self.sessions.len()
     }
 
     /// Learns from a message of GTP-C that was passed, in a packet with `headers`.

@@ -96,12 +96,14 @@ impl Stateful {
     }
 
     /// Notes that policy has passed `ip`. If it is UDP or a ping, its replies are awaited.
+    #[doc(hidden)]
     pub fn await_replies(&mut self, ip: &Ip<'_>, now: Duration) {
         self.advance(now);
         exchange::awaited(ip).into_iter().for_each(|key| self.exchanges.force(&State::AwaitsReply.of(key)));
     }
 
     /// Whether `ip` is a reply that is awaited, or an ICMP error about a packet that has passed.
+    #[doc(hidden)]
     pub fn is_reply(&mut self, ip: &Ip<'_>, now: Duration) -> bool {
         self.advance(now);
         let is_known = |key: Key| {

@@ -27,7 +27,7 @@ pub enum Standing {
 }
 
 /// The virtual firewall of the Optimized Cuckoo Filter's paper: a chain of two functions. The
-/// [`FirstStage`] stops blocked sources. The [`SecondStage`] passes trusted ones, and teaches the
+/// `FirstStage` stops blocked sources. The `SecondStage` passes trusted ones, and teaches the
 /// first to stop any other until it expires.
 ///
 /// In the paper a false positive of the first filter blocks a trusted source, and one of the second
@@ -114,6 +114,7 @@ impl TwoStage {
     }
 
     /// The two functions, to run apart. Give the first all the lessons of the second before rules change.
+    #[doc(hidden)]
     pub fn stages(&mut self) -> (&mut FirstStage, &mut SecondStage) {
         (&mut self.first, &mut self.second)
     }

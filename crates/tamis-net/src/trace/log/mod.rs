@@ -143,6 +143,7 @@ pub enum Gap {
 
 impl Gap {
     /// Whether the evidence may have passed the router even if another of its logs has not seen it.
+    #[doc(hidden)]
     pub fn outweighs_denial(self) -> bool {
         matches!(self, Self::SnapLength | Self::Unfinished)
     }
@@ -288,11 +289,13 @@ impl Log {
     }
 
     /// Their length on the wire.
+    #[doc(hidden)]
     pub fn traffic_in_bytes(&self) -> u64 {
         self.traffic().map(|traffic| traffic.bytes).fold(0, u64::saturating_add)
     }
 
     /// Whether a snap length cut off bytes that it would have recorded.
+    #[doc(hidden)]
     pub fn has_cut_packets(&self) -> bool {
         self.traffic().any(|traffic| traffic.cut != 0)
     }

@@ -42,6 +42,7 @@ impl Format {
     }
 
     /// Whether `head`, the first kilobyte of a file, starts a report in this format.
+    #[doc(hidden)]
     pub fn is_start_of_report(self, head: &[u8]) -> bool {
         let start = match self {
             Self::Html => page::start(TITLE),

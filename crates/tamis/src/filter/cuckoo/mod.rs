@@ -79,6 +79,7 @@ impl Cuckoo {
     }
 
     /// The slots of the table.
+    #[doc(hidden)]
     pub fn slots(&self) -> u64 {
         self.table.0.layout.slots() as u64
     }
@@ -90,6 +91,7 @@ impl Cuckoo {
 
     /// Counts the slots in use, and takes that for the number of items. A stranger's file may state
     /// fewer, and so a lower [rate](Filter::false_positive_rate) than it has.
+    #[doc(hidden)]
     pub fn recount(&mut self) {
         let Buckets { layout, bytes } = &self.table.0;
         self.len = (0..layout.slots())

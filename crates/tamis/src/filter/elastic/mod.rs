@@ -168,11 +168,12 @@ impl Elastic {
     }
 
     /// The slots of the table, or during a resize of the new one.
+    #[doc(hidden)]
     pub fn slots(&self) -> u64 {
         self.store.slots() as u64
     }
 
-    /// The items held over [`Self::slots`].
+    /// The items held over `Self::slots`.
     pub fn occupancy(&self) -> f64 {
         self.len as f64 / self.slots() as f64
     }
@@ -188,6 +189,7 @@ impl Elastic {
     }
 
     /// The part of [`Filter::size_in_bytes`] that lookups read. The rest is the digests.
+    #[doc(hidden)]
     pub fn table_size_in_bytes(&self) -> usize {
         self.stores().map(Store::table_bytes).sum()
     }

@@ -81,6 +81,7 @@ impl ElasticPolicy {
     }
 
     /// A rate that fingerprints of [`Self::fingerprint_bits`] just meet, or zero if those are not set.
+    #[doc(hidden)]
     pub fn lowest_rate(&self) -> f64 {
         // The margin is for the hash's floor.
         let rate = |bits| self.entries_met() / (f64::from(bits).exp2() - 1.0) * 1.001 + 1e-7;

@@ -79,6 +79,7 @@ impl Header {
 
 impl Dcso {
     /// The bytes that [`Self::has_header`] needs.
+    #[doc(hidden)]
     pub const HEADER_BYTES: usize = HEADER_BYTES;
 
     /// An empty filter. It has the tool's own size, so that the tool can join it to its own, unless that

@@ -77,6 +77,7 @@ impl Ribbon {
 
     /// About what [`Filter::size_in_bytes`] would be for `items` distinct items at `rate`, worked
     /// out in a few steps. It is within 2% from 10,000 items on, and within 128 items' worth below.
+    #[doc(hidden)]
     pub fn estimated_size_in_bytes(items: u64, rate: f64) -> Result<usize> {
         /// The share of a layer's rows that end up holding an item.
         const FILL: f64 = 0.999;

@@ -93,6 +93,7 @@ impl Decaying {
     /// a full quarter ends early. Says whether this call forgot items before their time, which may
     /// happen up to a window after the flood, when a new quarter finds every table in use.
     #[inline]
+    #[doc(hidden)]
     pub fn insert_digest_evicting(&mut self, digest: Digest, now: u64) -> bool {
         let mut has_forgotten = self.generations.advance(now);
         if self.lacks_room_for(digest) {
@@ -107,6 +108,7 @@ impl Decaying {
     /// # Errors
     /// [`Error::Full`] if this quarter of the window has had its capacity of other items.
     #[inline]
+    #[doc(hidden)]
     pub fn try_insert_digest(&mut self, digest: Digest, now: u64) -> Result<()> {
         self.generations.advance(now);
         if self.lacks_room_for(digest) {

@@ -111,11 +111,13 @@ impl TDigest {
     }
 
     /// The number of means that it keeps.
+    #[doc(hidden)]
     pub fn means(&self) -> usize {
         self.centroids.len()
     }
 
     /// The number of values that wait to be sorted in among the means.
+    #[doc(hidden)]
     pub fn pending(&self) -> usize {
         self.pending.len()
     }

@@ -45,6 +45,7 @@ impl Quantiles {
     }
 
     /// The value that has `rank` others before it in order, or `None` if there are too few.
+    #[doc(hidden)]
     pub fn by_rank(&self, rank: u64) -> Option<Estimate> {
         let position = (rank < self.total).then_some(rank as f64 + 0.5)?;
         let [lower, upper] = [&self.least, &self.greatest].map(|steps| {

@@ -42,6 +42,7 @@ impl Tally {
     /// # Panics
     ///
     /// If an item lies outside the buffer.
+    #[doc(hidden)]
     pub fn insert_blocks<E>(
         &mut self,
         mut fill: impl FnMut(&mut Vec<u8>, &mut Vec<Range<u32>>) -> Result<bool, E>,

@@ -154,6 +154,7 @@ impl Tally {
     }
 
     /// Merges `other` into this, and says how the two overlapped.
+    #[doc(hidden)]
     pub fn merge_and_compare(&mut self, other: &Self) -> Result<Overlap> {
         let (first, second) = (self.distinct(), other.distinct());
         let jaccard = self.members.jaccard(&other.members);

@@ -57,6 +57,7 @@ impl TallyShape {
     }
 
     /// How many leaders a tally of this shape can list.
+    #[doc(hidden)]
     pub fn longest_list(&self, parts: TallyParts) -> usize {
         if parts.partners { self.partner_capacity } else { self.capacity }
     }
