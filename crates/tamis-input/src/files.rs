@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// Whether `path` is `-`.
 pub fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
+    path.as_os_str() == "-"
 }
 
 /// Whether `path` can be read only once, and may keep its reader waiting.
@@ -71,5 +71,9 @@ pub fn check_is_not_among(output: &Path, inputs: &[PathBuf]) -> Result<()> {
 
 /// How messages and results name `path`.
 pub fn name(path: &Path) -> String {
-    if is_standard_input(path) { "(standard input)".into() } else { path.display().to_string() }
+    match path.to_str() {
+        Some("-") => "(standard input)".into(),
+        Some(name) => name.into(),
+        None => path.display().to_string(),
+    }
 }

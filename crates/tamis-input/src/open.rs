@@ -1,6 +1,6 @@
 //! Opening one file, or standard input, as one stream.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -26,7 +26,7 @@ pub fn open_stored(path: &Path, progress: &Progress) -> io::Result<Stream> {
         return Ok(Box::new(progress.wrap(io::stdin())));
     }
     let file = File::open(path)?;
-    let length = length_to_read(&file)?;
+    let length = length_to_read(&file.metadata()?);
     Ok(Box::new(progress.wrap(file.take(length))))
 }
 
@@ -35,11 +35,10 @@ pub(crate) fn output_file() -> Option<Handle> {
     Handle::stdout().ok().filter(|output| output.as_file().metadata().is_ok_and(|file| file.is_file()))
 }
 
-/// What `file` holds now, since one to which `tee` adds our own output would never end.
-pub(crate) fn length_to_read(file: &File) -> io::Result<u64> {
-    let facts = file.metadata()?;
+/// What a file holds now, since one to which `tee` adds our own output would never end.
+pub(crate) fn length_to_read(facts: &Metadata) -> u64 {
     // The kernel's own files claim to be empty.
-    Ok(if facts.is_file() && facts.len() > 0 { facts.len() } else { u64::MAX })
+    if facts.is_file() && facts.len() > 0 { facts.len() } else { u64::MAX }
 }
 
 /// The text of `path`, whatever its compression and byte-order mark.

@@ -32,7 +32,7 @@ pub fn site(url: impl AsRef<[u8]>) -> Vec<u8> {
     if host.starts_with(b"[") || str::from_utf8(&host).is_ok_and(|host| host.parse::<Ipv4Addr>().is_ok()) {
         return host;
     }
-    psl::domain(&host).map(|domain| domain.as_bytes().to_vec()).unwrap_or(host)
+    tamis_suffixes::registered(&host).unwrap_or(host)
 }
 
 /// Without its user, port and final dot.

@@ -37,6 +37,7 @@ mod read;
 mod runs;
 mod scan;
 mod spelling;
+mod threads;
 mod visits;
 
 pub use compact::{CompactBuilder, CompactList, CompactPart, CompactReport};

@@ -59,6 +59,8 @@ pub mod sync;
 
 #[doc(hidden)]
 pub use arch::CodePath;
+#[doc(hidden)]
+pub use arch::prefetch_at;
 pub use error::{Error, Result};
 pub use hash::{Digest, Encoding, Hasher, Item, Seed, Tuple};
 pub use merge::Merge;

@@ -49,9 +49,10 @@ pub(super) fn run(files: &Files, tamis: &Path, other: Option<&Path>) -> Result<(
         ("gzip", "packed.log.gz", "gzip -dc packed.log.gz | grepcidr -f \"$0\""),
         ("files of 4 KiB", "small", "grepcidr -f \"$0\" small/*"),
         ("a listed address on 9 lines in 10", "dense.log", "grepcidr -f \"$0\" dense.log"),
+        ("the same, with -c", "-c dense.log", "grepcidr -c -f \"$0\" dense.log"),
     ] {
         let (mut scan, mut peer) = (Command::new(tamis), Command::new("sh"));
-        scan.args(["scan", "-j1", "-f"]).arg(&files.compiled).arg(ours).current_dir(&folder);
+        scan.args(["scan", "-j1", "-f"]).arg(&files.compiled).args(ours.split(' ')).current_dir(&folder);
         peer.args(["-c", theirs]).arg(&files.addresses).current_dir(&folder);
         let best = measure::in_turns([scan, peer], &files.output, 3)?.map(|usage| usage.cpu_seconds);
         rows.push([

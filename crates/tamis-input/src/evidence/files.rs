@@ -1,7 +1,7 @@
 //! Opening the files, folders and pipes that were named.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,10 +55,16 @@ pub fn logs_of_databases<'a>(files: impl Iterator<Item = &'a PathBuf> + Clone) -
 }
 
 pub(super) fn read_one(evidence: &Arc<Evidence>, path: &Path, name: String, receiver: &mut dyn Receiver) {
-    let opened = if is_standard_input(path) { Handle::stdin() } else { Handle::from_path(path) };
-    let opened = opened.and_then(|file| match evidence.output.as_ref() == Some(&file) {
-        true => Err(io::Error::other("not scanned, since it is also the output")),
-        false => Ok((crate::open::length_to_read(file.as_file())?, file)),
+    let opened = match is_standard_input(path) {
+        true => Handle::stdin().and_then(|input| input.as_file().try_clone()),
+        false => File::open(path),
+    };
+    let opened = opened.and_then(|file| {
+        let facts = file.metadata()?;
+        match evidence.output.as_ref().is_some_and(|output| is_same(output, &file, &facts)) {
+            true => Err(io::Error::other("not scanned, since it is also the output")),
+            false => Ok((crate::open::length_to_read(&facts), file)),
+        }
     });
     let (length, file) = match opened {
         Ok(opened) => opened,
@@ -66,8 +72,19 @@ pub(super) fn read_one(evidence: &Arc<Evidence>, path: &Path, name: String, rece
     };
     let (reader, progress) = (Reader::new(evidence, name, receiver), &evidence.options.progress);
     if length == u64::MAX || is_standard_input(path) {
-        reader.read_pipe(&mut progress.wrap(file.as_file()));
+        reader.read_pipe(&mut progress.wrap(&file));
     } else {
         reader.read_file(Stored::file(file, length, progress.clone()), path);
     }
+}
+
+#[cfg(unix)]
+fn is_same(handle: &Handle, _: &File, facts: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    (handle.dev(), handle.ino()) == (facts.dev(), facts.ino())
+}
+
+#[cfg(not(unix))]
+fn is_same(handle: &Handle, file: &File, _: &Metadata) -> bool {
+    file.try_clone().and_then(Handle::from_file).is_ok_and(|other| other == *handle)
 }

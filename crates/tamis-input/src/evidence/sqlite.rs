@@ -4,13 +4,13 @@
 //! file is first copied, and the log is replayed into the copy.
 
 use std::fmt::Write;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
-use same_file::Handle;
 
 use super::reader::{OnDisk, damaged};
 use super::scratch::Scratch;
@@ -49,8 +49,8 @@ pub(super) fn read_file(reader: &mut Reader<'_>, OnDisk { mut stored, path }: On
 }
 
 fn stored_at(path: &Path, progress: Progress) -> io::Result<Stored> {
-    let file = Handle::from_path(path)?;
-    let length = file.as_file().metadata()?.len();
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
     Ok(Stored::file(file, length, progress))
 }
 

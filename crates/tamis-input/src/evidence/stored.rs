@@ -4,8 +4,6 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use same_file::Handle;
-
 use crate::Progress;
 
 /// A file as long as it was when it was opened. Each clone has its own position.
@@ -17,13 +15,13 @@ pub(super) struct Stored {
 }
 
 enum Place {
-    File(Handle, Progress),
+    File(File, Progress),
     #[cfg(feature = "evidence")]
     Memory(Vec<u8>),
 }
 
 impl Stored {
-    pub(super) fn file(file: Handle, length: u64, progress: Progress) -> Self {
+    pub(super) fn file(file: File, length: u64, progress: Progress) -> Self {
         Self { place: Arc::new(Place::File(file, progress)), length, position: 0 }
     }
 
@@ -54,7 +52,7 @@ impl Stored {
             }
         };
         let length = file.stream_position()?;
-        Ok((Self::file(Handle::from_file(file)?, length, Progress::default()), outcome))
+        Ok((Self::file(file, length, Progress::default()), outcome))
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -85,8 +83,8 @@ impl Read for Stored {
             #[cfg(feature = "evidence")]
             Place::Memory(bytes) => (&bytes[self.position as usize..]).read(into)?,
             Place::File(file, progress) => {
-                let count = read_at(file.as_file(), &mut into[..wanted], self.position)?;
-                if count == 0 && has_shrunk(file.as_file(), self.length)? {
+                let count = read_at(file, &mut into[..wanted], self.position)?;
+                if count == 0 && has_shrunk(file, self.length)? {
                     return Err(io::Error::other("it was truncated during the scan; scan its rotated copy"));
                 }
                 progress.advance(count as u64);

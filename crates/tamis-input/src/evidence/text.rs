@@ -13,8 +13,13 @@ use crate::{Chunks, mail};
 /// How far headers, or the first line of JSON, are followed to tell what a file is.
 pub(super) const LONG_HEAD: usize = 256 << 10;
 
-pub(super) fn read(reader: &mut Reader<'_>, bytes: impl Read) -> io::Result<()> {
+pub(super) fn read(reader: &mut Reader<'_>, mut bytes: Peeker<impl Read>) -> io::Result<()> {
     let is_live = reader.place.is_live;
+    // Most files need no more buffers, which would cost a small one more than its scan.
+    let head = bytes.peek(|_| true);
+    if !is_live && head.is_ascii() && !needs_long_head(head) && matches!(Layout::of(head), Layout::Lines) {
+        return read_plain(reader, &mut bytes);
+    }
     // A first line of a pipe is scanned at once, unless it may open an array or mail.
     let suffices = |head: &[u8]| {
         is_live
@@ -52,9 +57,9 @@ impl Layout {
             Self::Array
         } else if mail::start(head) == Start::Mail {
             Self::Mail
-        } else if !head.contains(&b'\n') && mail::start(&with_newlines()) == Start::Mail {
+        } else if memchr::memchr(b'\n', head).is_none() && mail::start(&with_newlines()) == Start::Mail {
             Self::MailWithBareReturns
-        } else if str::from_utf8(head).is_ok() && !head.contains(&0) {
+        } else if (head.is_ascii() || str::from_utf8(head).is_ok()) && memchr::memchr(0, head).is_none() {
             Self::Lines
         } else {
             Self::Binary { is_program: head.starts_with(b"MZ") || head.starts_with(b"\x7fELF") }

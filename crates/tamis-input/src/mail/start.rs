@@ -1,5 +1,9 @@
 //! Where mail starts.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::lines;
 
 /// Fields that few files but mail have two of.
@@ -35,7 +39,8 @@ pub(crate) enum Start {
 
 /// Mail is an mbox, a message, or one after other lines, such as the transcript of its delivery.
 pub(crate) fn start(head: &[u8]) -> Start {
-    let encoding = memchr::memmem::find(head, b"\nContent-Transfer-Encoding:");
+    static ENCODING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\nContent-Transfer-Encoding:"));
+    let encoding = ENCODING.find(head);
     if encoding.is_some_and(|at| lines(head[..at].trim_ascii_start()).all(|line| !line.is_empty())) {
         return Start::Mail;
     }

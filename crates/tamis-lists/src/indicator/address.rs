@@ -1,6 +1,7 @@
 //! Addresses and ranges, in the spellings of logs, lists and URLs.
 
 use std::fmt;
+use std::hint::select_unpredictable;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use bstr::ByteSlice;
@@ -15,18 +16,30 @@ pub(crate) fn decimal(digits: &[u8]) -> Option<u32> {
 
 /// Four decimal numbers. Leading zeros are padding, as lists and logs use them, and not octal.
 pub(crate) fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
-    let mut numbers = text.split(|&byte| byte == b'.');
-    let mut octets = [0; 4];
-    for octet in &mut octets {
-        *octet = decimal(numbers.next()?)?.try_into().ok()?;
+    if text.len() > "255.255.255.255".len() {
+        return None;
     }
-    numbers.next().is_none().then_some(octets.into())
+    // No branch depends on where the dots are, which cannot be predicted.
+    let (mut bits, mut number, mut digits, mut dots, mut is_sound) = (0u32, 0u32, 0u32, 0, true);
+    for &byte in text {
+        let (is_dot, digit) = (byte == b'.', u32::from(byte.wrapping_sub(b'0')));
+        is_sound &= select_unpredictable(is_dot, digits > 0, (digit < 10) & (digits < 3));
+        bits = select_unpredictable(is_dot, bits << 8 | number, bits);
+        number = select_unpredictable(is_dot, 0, number.wrapping_mul(10).wrapping_add(digit));
+        digits = select_unpredictable(is_dot, 0, digits + 1);
+        dots += u32::from(is_dot);
+        is_sound &= number < 256;
+    }
+    (is_sound && dots == 3 && digits > 0).then(|| Ipv4Addr::from_bits(bits << 8 | number))
 }
 
 /// An IPv4-mapped address comes back as IPv4.
 pub(crate) fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
-    let address =
-        if text.contains(&b'.') { str::from_utf8(text).ok()?.parse().ok()? } else { parse_groups(text)? };
+    let address = if memchr::memchr(b'.', text).is_some() {
+        str::from_utf8(text).ok()?.parse().ok()?
+    } else {
+        parse_groups(text)?
+    };
     Some(address.to_canonical())
 }
 
@@ -243,6 +256,19 @@ impl fmt::Display for AddressRange {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ipv4_is_four_small_numbers() {
+        const PIECES: [&str; 7] = ["", ".", "0", "1.2.", "25", "6", "x"];
+        for number in 0..PIECES.len().pow(6) {
+            let text: String =
+                (0..6).map(|place| PIECES[number / PIECES.len().pow(place) % PIECES.len()]).collect();
+            let octets = text.split('.').map(|part| u8::try_from(decimal(part.as_bytes())?).ok());
+            let octets =
+                octets.collect::<Option<Vec<_>>>().and_then(|octets| <[u8; 4]>::try_from(octets).ok());
+            assert_eq!(parse_ipv4(text.as_bytes()), octets.map(Ipv4Addr::from), "{text}");
+        }
+    }
 
     #[test]
     fn groups_are_read_as_the_standard_parser_reads_them() {

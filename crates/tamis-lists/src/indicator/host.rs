@@ -85,7 +85,8 @@ pub(crate) fn may_be_in_name(character: char) -> bool {
 /// Lower case, punycode, and no empty label.
 pub(crate) fn canonical_name(text: &[u8]) -> Vec<u8> {
     let dotted;
-    let text = if text.is_ascii() {
+    // The other full stops start with these bytes.
+    let text = if !text.iter().any(|byte| matches!(byte, 0xe3 | 0xef)) {
         text
     } else {
         dotted = text.replace("\u{3002}", ".").replace("\u{ff0e}", ".").replace("\u{ff61}", ".");
@@ -131,7 +132,7 @@ pub(crate) fn is_scannable(name: &[u8]) -> bool {
 
 /// `host` from `host:port` or `[host]:port`.
 pub(crate) fn without_port(text: &[u8]) -> &[u8] {
-    match text.rsplit_once_str(":") {
+    match text.rfind_byte(b':').map(|colon| (&text[..colon], &text[colon + 1..])) {
         Some((host, port))
             if port.iter().all(u8::is_ascii_digit) && (host.ends_with(b"]") || !host.contains(&b':')) =>
         {
@@ -150,6 +151,5 @@ pub(crate) fn with_parents(name: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub(crate) fn has_known_ending(name: &[u8]) -> bool {
     const UNDELEGATED: [&str; 10] =
         [".bazar", ".bit", ".corp", ".example", ".i2p", ".internal", ".invalid", ".lan", ".local", ".test"];
-    UNDELEGATED.iter().any(|end| name.ends_with_str(end))
-        || psl::suffix(name).is_some_and(|suffix| suffix.is_known())
+    UNDELEGATED.iter().any(|end| name.ends_with_str(end)) || tamis_suffixes::has_known_suffix(name)
 }

@@ -37,6 +37,12 @@ pub(crate) fn of_ipv4(address: u32) -> [u8; 5] {
     [ADDRESS, a, b, c, d]
 }
 
+/// The range that `key` is, if it is one. This is quicker than taking any key apart.
+#[inline]
+pub(crate) fn range_of(key: &[u8]) -> Option<AddressRange> {
+    key.starts_with(&[RANGE]).then(|| Key::parse(key).to_range()).flatten()
+}
+
 impl<'a> Key<'a> {
     pub(crate) fn parse(key: &'a [u8]) -> Self {
         let address = |octets: &[u8]| {
@@ -61,7 +67,9 @@ impl<'a> Key<'a> {
                     .and_then(|(first, last)| AddressRange::new(first, last))
                     .map(Self::Range)
             }
-            _ if key.contains(&b'/') => Some(Self::Url { expression: key, ignores_case: false }),
+            _ if memchr::memchr(b'/', key).is_some() => {
+                Some(Self::Url { expression: key, ignores_case: false })
+            }
             _ => None,
         };
         tagged.unwrap_or(Self::Domain(key))
@@ -144,10 +152,7 @@ impl<'a> Key<'a> {
             | Self::Mail(text)
             | Self::Names(text) => to_text(text).into(),
             Self::Pattern { text, .. } => to_text(pattern::shown(text)).into(),
-            Self::Hash(bytes) => {
-                let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-                digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
-            }
+            Self::Hash(bytes) => hex::encode(bytes),
             Self::Address(address) => address.to_string(),
             Self::Range(range) => range.to_string(),
         }
@@ -164,9 +169,10 @@ impl Indicator {
     pub(crate) fn write_key(&self, output: &mut Vec<u8>) {
         match self {
             Self::Domain(name) => Key::Domain(name).write(output),
-            Self::Url(url) => {
-                Key::Url { expression: &url.expression(), ignores_case: url.ignores_case }.write(output)
+            Self::Url(url) if url.ignores_case => {
+                Key::Url { expression: &url.expression(), ignores_case: true }.write(output)
             }
+            Self::Url(url) => url.write_expression(output),
             Self::Pattern { text, ignores_case } => {
                 Key::Pattern { text, ignores_case: *ignores_case }.write(output)
             }

@@ -154,5 +154,8 @@ pub(crate) fn is_mailbox_byte(byte: u8) -> bool {
 }
 
 pub(crate) fn fold_case(text: &[u8]) -> Vec<u8> {
-    str::from_utf8(text).map_or_else(|_| text.to_ascii_lowercase(), |text| text.to_lowercase().into_bytes())
+    match (!text.is_ascii()).then(|| str::from_utf8(text)) {
+        Some(Ok(text)) => text.to_lowercase().into_bytes(),
+        _ => text.to_ascii_lowercase(),
+    }
 }

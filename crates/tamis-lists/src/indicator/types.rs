@@ -120,4 +120,8 @@ impl Counts {
     pub(crate) fn add(&mut self, indicator_type: IndicatorType) {
         self.0[indicator_type as usize] += 1;
     }
+
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(count, more)| *count += more);
+    }
 }

@@ -71,15 +71,21 @@ impl Url {
 
     /// The host, path and query as Safe Browsing spells them.
     pub(crate) fn expression(&self) -> Vec<u8> {
-        let mut expression = self.host.to_text();
-        expression.reserve(self.path.len());
+        let mut expression = Vec::new();
+        self.write_expression(&mut expression);
+        expression
+    }
+
+    pub(crate) fn write_expression(&self, output: &mut Vec<u8>) {
+        match &self.host {
+            Host::Name(name) => output.extend_from_slice(name),
+            address => output.extend(address.to_text()),
+        }
         if self.path.iter().fold(true, |all, &byte| all & !needs_escape(byte) & (byte != b'\\')) {
-            expression.extend_from_slice(&self.path);
-            return expression;
+            return output.extend_from_slice(&self.path);
         }
         let kept = (0..self.path.len()).filter(|&at| !starts_with_quoting(&self.path[at..]));
-        kept.for_each(|at| push_escaped(&mut expression, self.path[at]));
-        expression
+        kept.for_each(|at| push_escaped(output, self.path[at]));
     }
 }
 
@@ -120,6 +126,12 @@ fn without_user(text: &[u8]) -> &[u8] {
 
 /// A path and query, with a leading `/` and without `.`, `..` and empty segments in the path.
 pub(crate) fn resolve(path_and_query: &[u8]) -> Vec<u8> {
+    let pairs = path_and_query.iter().zip(path_and_query.iter().skip(1));
+    let has_odd_segment =
+        pairs.fold(false, |any, (&byte, &next)| any | (byte == b'/') & matches!(next, b'/' | b'.'));
+    if path_and_query.starts_with(b"/") && !has_odd_segment {
+        return path_and_query.to_vec();
+    }
     let (path, query) =
         path_and_query.split_at(path_and_query.find_byte(b'?').unwrap_or(path_and_query.len()));
     let mut resolved = Vec::with_capacity(path_and_query.len() + 1);

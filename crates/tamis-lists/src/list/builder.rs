@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tamis::{Hasher, Seed};
+use tamis::{Digest, Hasher, Seed};
 
 use super::notes::{self, NoteWriter};
 use super::{Claim, List, Origins, Patterns, Ranges, Screen, Source, Table};
 use crate::entry::Note;
 use crate::indicator::address::AddressRange;
-use crate::indicator::key::Key;
-use crate::{Counts, Error, IndicatorType, Report, Result, Selection, read};
+use crate::indicator::key::{self, Key};
+use crate::{Counts, Error, IndicatorType, Report, Result, Selection, read, threads};
 
 /// Marks the number of a claim that has a note. That of any other is its source's.
 const NOTED: u32 = 1 << 31;
+const BATCH: usize = 256;
 
 /// Compiles lists, in any format, into one [`List`].
 #[derive(Debug)]
@@ -33,13 +34,19 @@ pub struct Builder {
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
-    /// The low word of the key's digest.
+    /// The low word of the key's digest, and its type, once they have been worked out.
     low: u64,
+    indicator_type: IndicatorType,
     position: u32,
     length: u16,
-    indicator_type: IndicatorType,
     /// The number of the claim, and once repeats are merged, of the set of claims.
     from: u32,
+}
+
+impl Entry {
+    fn key<'a>(&self, keys: &'a [u8]) -> &'a [u8] {
+        &keys[self.position as usize..][..self.length.into()]
+    }
 }
 
 impl Default for Builder {
@@ -87,12 +94,7 @@ impl Builder {
     pub fn read(&mut self, name: &str, text: &[u8]) -> Result<Report> {
         let (source, columns, selection) = (self.sources.len() as u32, self.columns.clone(), self.selection);
         let report = self.all_or_nothing(|builder| {
-            let mut key = Vec::new();
-            read::read(name, text, &columns, selection, &mut |indicator, note| {
-                key.clear();
-                indicator.write_key(&mut key);
-                builder.push(&key, source, note);
-            })
+            read::read(name, text, &columns, selection, &mut |key, note| builder.push(key, source, note))
         })?;
         self.sources.push(report.source.clone());
         Ok(report)
@@ -168,12 +170,16 @@ impl Builder {
                 NOTED | (self.noted.len() as u32 - 1)
             }),
         };
-        let parsed = Key::parse(key);
-        if let Key::Range(range) = parsed {
+        if let Some(range) = key::range_of(key) {
             self.ranges.push((range, from));
         } else if let (Ok(position), Ok(length)) = (self.keys.len().try_into(), u16::try_from(key.len())) {
-            let (low, indicator_type) = (self.hasher.digest(key).low(), parsed.indicator_type());
-            self.entries.push(Entry { low, position, length, indicator_type, from });
+            self.entries.push(Entry {
+                low: 0,
+                indicator_type: IndicatorType::Domain,
+                position,
+                length,
+                from,
+            });
             self.keys.extend_from_slice(key);
         }
     }
@@ -181,10 +187,10 @@ impl Builder {
     /// Compiles what has been added.
     pub fn build(self) -> Result<List> {
         let Self { hasher, sources, mut allowed, keys, mut entries, mut ranges, notes, noted, .. } = self;
-        let key_of = |entry: &Entry| &keys[entry.position as usize..][..entry.length.into()];
+        let key_of = |entry: &Entry| entry.key(&keys);
         let mut sets = Sets::new(sources.len(), noted);
 
-        entries.sort_unstable_by(|a, b| a.low.cmp(&b.low).then_with(|| key_of(a).cmp(key_of(b))));
+        hash_and_sort(&mut entries, &keys, &hasher);
         sets.merge(&mut entries, |a, b| a.low == b.low && key_of(a) == key_of(b), |entry| &mut entry.from);
         ranges.sort_unstable();
         sets.merge(&mut ranges, |a, b| a.0 == b.0, |range| &mut range.1);
@@ -204,14 +210,20 @@ impl Builder {
         let (origins, numbers) = Origins::build(&sets.sets, notes.bytes)?;
         entries.iter_mut().for_each(|entry| entry.from = numbers[entry.from as usize]);
         ranges.iter_mut().for_each(|range| range.1 = numbers[range.1 as usize]);
-        let records = entries.iter().map(|entry| (entry.low, key_of(entry), entry.from));
-        let table = Table::build(hasher.clone(), entries.iter().any(|entry| entry.from != 0), records)?;
-        let count = entries.len();
+        let records = entries.chunks(BATCH).flat_map(|batch| {
+            // The keys lie anywhere, and these reads overlap.
+            std::hint::black_box(
+                batch.iter().filter_map(|entry| key_of(entry).first()).fold(0, |sum, byte| sum ^ byte),
+            );
+            batch.iter().map(|entry| (entry.low, key_of(entry), entry.from))
+        });
+        let (count, has_origins) = (entries.len(), entries.iter().any(|entry| entry.from != 0));
+        let table = Table::build(hasher.clone(), has_origins, count, records)?;
         drop((keys, entries));
 
-        let screen = Screen::build(hasher.seed(), count, || table.iter().map(|(key, _)| key))?;
+        let screen = Screen::build(&table, count)?;
         let patterns = if screen.has_patterns() { Patterns::build(&table) } else { Patterns::default() };
-        let (ranges, (fingerprint, long_urls)) = (Ranges::build(&ranges), Default::default());
+        let (ranges, (fingerprint, url_index)) = (Ranges::build(&ranges), Default::default());
         if allowed.len() > 1 {
             let mut all = Self::with_seed(hasher.seed());
             allowed.iter().try_for_each(|list| all.add_list(list))?;
@@ -228,9 +240,47 @@ impl Builder {
             patterns,
             allowed,
             fingerprint,
-            long_urls,
+            url_index,
         })
     }
+}
+
+/// Orders `entries` by their digests.
+fn hash_and_sort(entries: &mut [Entry], keys: &[u8], hasher: &Hasher) {
+    let threads = threads::for_entries(entries.len());
+    let hash = |batch: &mut [Entry]| {
+        let (keys, mut digests) =
+            (Vec::from_iter(batch.iter().map(|entry| entry.key(keys))), [Digest::default(); BATCH]);
+        hasher.digest_batch(&keys, &mut digests[..keys.len()]);
+        for ((entry, key), digest) in batch.iter_mut().zip(keys).zip(digests) {
+            (entry.low, entry.indicator_type) = (digest.low(), Key::parse(key).indicator_type());
+        }
+    };
+    let shares = entries.chunks_mut(entries.len() / threads + 1);
+    threads::run(
+        threads,
+        shares.map(|share| Box::new(move || share.chunks_mut(BATCH).for_each(hash)) as _).collect(),
+    );
+
+    // Digests are even, so each of their top bits halves the entries.
+    let mut shares = vec![entries];
+    for bit in (64 - threads.next_power_of_two().ilog2()..64).rev() {
+        shares = shares.into_iter().flat_map(|share| split_by_bit(share, bit)).collect();
+    }
+    let order = |a: &Entry, b: &Entry| a.low.cmp(&b.low).then_with(|| a.key(keys).cmp(b.key(keys)));
+    threads::run(
+        threads,
+        shares.into_iter().map(|share| Box::new(move || share.sort_unstable_by(order)) as _).collect(),
+    );
+}
+
+fn split_by_bit(entries: &mut [Entry], bit: u32) -> [&mut [Entry]; 2] {
+    let mut zeros = 0;
+    for at in 0..entries.len() {
+        entries.swap(at, zeros);
+        zeros += usize::from(entries[zeros].low >> bit & 1 == 0);
+    }
+    entries.split_at_mut(zeros).into()
 }
 
 /// Numbers the sets of claims, and counts the keys of each. A lone claim without a note has its

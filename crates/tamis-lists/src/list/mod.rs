@@ -2,9 +2,9 @@
 
 mod builder;
 mod comparison;
+mod gate;
 mod label;
 mod left_out;
-mod long_urls;
 mod notes;
 mod number;
 mod origins;
@@ -12,17 +12,18 @@ mod patterns;
 mod ranges;
 mod screen;
 mod table;
-mod threads;
+mod url_index;
 
 pub use builder::Builder;
 pub(crate) use comparison::Keys;
 pub use comparison::Revision;
+pub(crate) use gate::{Badge, Gate, Gates, TAIL};
 pub use label::Label;
 pub use left_out::LeftOut;
-pub(crate) use long_urls::SHORT_PATH;
 pub(crate) use origins::Claim;
 pub(crate) use ranges::Ranges;
 pub(crate) use screen::{Screen, ending};
+pub(crate) use url_index::Candidates;
 
 use std::sync::{Arc, OnceLock};
 
@@ -91,7 +92,7 @@ pub struct List {
     pub(crate) allowed: Option<Arc<List>>,
     /// Worked out when a compact list first asks whether it was made from this one.
     pub(crate) fingerprint: OnceLock<u64>,
-    pub(crate) long_urls: Arc<long_urls::LongUrls>,
+    pub(crate) url_index: Arc<url_index::UrlIndex>,
 }
 
 impl List {
@@ -174,7 +175,7 @@ impl List {
     fn read_own(reader: &mut Reader<'_>, sources: u64) -> tamis::Result<Self> {
         let sources = Source::read_many(reader, sources)?;
         let (origins, indicators) = (Origins::read(reader, sources.len())?, read_counts(reader)?);
-        let (screen, table, ranges) = (Screen::read(reader)?, Table::read(reader)?, Ranges::read(reader)?);
+        let ((screen, table), ranges) = (Screen::read_with_table(reader)?, Ranges::read(reader)?);
         let patterns = if screen.has_patterns() { Patterns::read(reader)? } else { Patterns::default() };
         Ok(Self {
             sources,
@@ -186,7 +187,7 @@ impl List {
             patterns,
             allowed: None,
             fingerprint: OnceLock::new(),
-            long_urls: Arc::default(),
+            url_index: Arc::default(),
         })
     }
 }

@@ -4,7 +4,7 @@
 //! origins, the key's origin; numbers are LEB128.
 
 use tamis::file::{Array, Reader, Writer};
-use tamis::{Digest, Hasher, Item};
+use tamis::{Digest, Hasher};
 
 use super::number;
 use crate::{Error, Result};
@@ -21,13 +21,14 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// `keys` gives `(low word of the digest, key, origin)`, ordered by the first.
+    /// `keys` gives `count` of `(low word of the digest, key, origin)`, ordered by the first.
     pub(super) fn build<'a>(
         hasher: Hasher,
         has_origins: bool,
-        keys: impl ExactSizeIterator<Item = (u64, &'a [u8], u32)>,
+        count: usize,
+        keys: impl Iterator<Item = (u64, &'a [u8], u32)>,
     ) -> Result<Self> {
-        let buckets = keys.len() / KEYS_IN_BUCKET + 1;
+        let buckets = count / KEYS_IN_BUCKET + 1;
         let (mut starts, mut records) = (Vec::with_capacity(buckets + 1), Vec::new());
         let position = |records: &Vec<u8>| u32::try_from(records.len()).map_err(|_| Error::TooLarge);
         for (low, key, origin) in keys {
@@ -46,27 +47,46 @@ impl Table {
         self.hasher.seed()
     }
 
+    pub(super) fn hasher(&self) -> &Hasher {
+        &self.hasher
+    }
+
+    pub(super) fn records(&self) -> &[u8] {
+        &self.records
+    }
+
     /// The origin of `key`, if it is here.
     pub(crate) fn find(&self, key: &[u8]) -> Option<u32> {
+        self.find_in(self.bucket(self.hasher.digest(key)), key)
+    }
+
+    #[inline]
+    fn bucket(&self, digest: Digest) -> &[u8] {
         let starts = &*self.starts;
-        let bucket = self.hasher.digest(key).index(starts.len() - 1);
-        let records = self.records.get(starts[bucket] as usize..starts[bucket + 1] as usize)?;
+        let bucket = digest.index(starts.len() - 1);
+        self.records.get(starts[bucket] as usize..starts[bucket + 1] as usize).unwrap_or_default()
+    }
+
+    #[inline]
+    fn find_in(&self, records: &[u8], key: &[u8]) -> Option<u32> {
         // The last byte spares most calls to `memcmp`.
         self.decode(records)
             .find(|&(stored, _)| stored.last() == key.last() && stored == key)
             .map(|(_, origin)| origin)
     }
 
-    /// Brings the buckets of `keys` into the cache, with their reads overlapped. Each [`Self::find`]
-    /// would wait for memory twice.
-    pub(crate) fn warm(&self, keys: &[impl Item]) {
-        let (starts, records) = (&*self.starts, &*self.records);
+    /// As [`Self::find`] for each key. That would wait for memory twice; here the reads overlap, and are
+    /// made before the first answer is taken.
+    pub(crate) fn find_batch(&self, keys: &[&[u8]]) -> impl Iterator<Item = Option<u32>> {
         let mut digests = vec![Digest::default(); keys.len()];
         self.hasher.digest_batch(keys, &mut digests);
-        let buckets = digests.iter().map(|digest| digest.index(starts.len() - 1));
-        let spans: Vec<_> = buckets.map(|bucket| [starts[bucket], starts[bucket + 1]]).collect();
-        let lines = spans.iter().flat_map(|&[start, end]| [start, start.midpoint(end), end.wrapping_sub(1)]);
-        std::hint::black_box(lines.filter_map(|at| records.get(at as usize)).fold(0, |sum, byte| sum ^ byte));
+        let buckets = Vec::from_iter(digests.iter().map(|&digest| self.bucket(digest)));
+        let lines = |bucket: &[u8]| {
+            let byte = |at: usize| bucket.get(at).copied().unwrap_or(0);
+            byte(0) ^ byte(bucket.len() / 2) ^ byte(bucket.len().wrapping_sub(1))
+        };
+        std::hint::black_box(buckets.iter().fold(0, |sum, bucket| sum ^ lines(bucket)));
+        buckets.into_iter().zip(keys).map(|(bucket, key)| self.find_in(bucket, key))
     }
 
     /// Every key, with its origin.

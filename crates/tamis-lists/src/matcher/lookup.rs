@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::walk::UrlHost;
 use super::{Found, Matcher, Remote, Store};
 use crate::indicator::address::{self, AddressRange};
 use crate::indicator::host::{Host, LONGEST_NAME};
@@ -17,7 +18,7 @@ const MOST_LABELS_IN_URL_HOST: usize = 5;
 /// Each lookup adds what it matches to `found`, at the span of the text that it is given.
 pub(crate) struct Lookup<'a> {
     pub(super) matcher: &'a Matcher,
-    pub(super) store: &'a Store,
+    pub(crate) store: &'a Store,
     pub(super) index: u32,
     pub(crate) found: &'a mut Found,
 }
@@ -83,7 +84,7 @@ impl Lookup<'_> {
         &mut self,
         host: &Host,
         span: Range<usize>,
-        mut with_urls: impl FnMut(&mut Self, &[u8]),
+        mut with_urls: impl FnMut(&mut Self, &UrlHost<'_>),
     ) {
         match host {
             Host::Name(name) => {
@@ -100,7 +101,7 @@ impl Lookup<'_> {
         }
     }
 
-    fn name(&mut self, name: &[u8], span: Range<usize>, mut with_urls: impl FnMut(&mut Self, &[u8])) {
+    fn name(&mut self, name: &[u8], span: Range<usize>, mut with_urls: impl FnMut(&mut Self, &UrlHost<'_>)) {
         let dots = memchr::memrchr_iter(b'.', name).take_while(|dot| name.len() - dot <= LONGEST_NAME + 1);
         for (labels, start) in (1..).zip(dots.map(|dot| dot + 1).chain([0])) {
             let suffix = &name[start..];
@@ -118,7 +119,12 @@ impl Lookup<'_> {
         self.name_patterns(name, span);
     }
 
-    fn address(&mut self, address: IpAddr, span: Range<usize>, mut with_urls: impl FnMut(&mut Self, &[u8])) {
+    fn address(
+        &mut self,
+        address: IpAddr,
+        span: Range<usize>,
+        mut with_urls: impl FnMut(&mut Self, &UrlHost<'_>),
+    ) {
         if self.store.passes_address(address) {
             self.key(&Key::Address(address), span.clone());
             if !self.found.is_enough() {
@@ -130,9 +136,10 @@ impl Lookup<'_> {
         }
     }
 
-    fn if_it_has_urls(&mut self, host: &[u8], with_urls: &mut impl FnMut(&mut Self, &[u8])) {
+    fn if_it_has_urls(&mut self, host: &[u8], with_urls: &mut impl FnMut(&mut Self, &UrlHost<'_>)) {
         if !self.found.is_enough() && self.store.may_have_urls_at(host) {
-            with_urls(self, host);
+            let store = self.store;
+            with_urls(self, &UrlHost { name: host, urls: store.urls_at(host) });
         }
     }
 }

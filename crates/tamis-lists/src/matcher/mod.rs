@@ -34,7 +34,8 @@ use tamis::filter::foreign::Dcso;
 use crate::indicator::Indicator;
 use crate::indicator::host::Host;
 use crate::indicator::key::Key;
-use crate::scan::Prefilter;
+use crate::list::Badge;
+use crate::scan::{Prefilter, indices, pass_filters, pass_gates};
 use crate::{CompactList, List, Scanner, Selection};
 use settle::Scope;
 use walk::{Ending, Wanted};
@@ -230,9 +231,15 @@ impl Matcher {
     /// For each IPv4 address, as its bits, whether it may be listed. This turns most away, several
     /// times faster than [`Self::check_address`] does.
     pub fn screen_ipv4(&self, addresses: &[u32]) -> Vec<bool> {
-        let mut answers = crate::scan::screen(self, addresses);
-        answers.resize(addresses.len(), false);
-        self.prefilter.pass_networks(addresses, &mut answers);
+        let mut near = Vec::new();
+        self.prefilter.near_networks(addresses, &mut near);
+        let (badges, mut answers) = (addresses.iter().map(|&address| Badge::of_ipv4(address)), Vec::new());
+        pass_gates(self, |gates| &gates.ipv4, badges, false, &mut answers);
+        let (places, admitted): (Vec<_>, Vec<_>) = indices(&answers).map(|at| (at, addresses[at])).unzip();
+        places.into_iter().zip(pass_filters(self, &admitted)).for_each(|(at, passes)| answers[at] = passes);
+        for at in near.into_iter().map(|at| at as usize) {
+            answers[at] |= self.prefilter.passes_network(addresses[at]);
+        }
         answers
     }
 

@@ -157,17 +157,33 @@ impl Matcher {
         }
     }
 
+    /// For each key, whether it is surely a hit wherever a text has it. The tables are then in the cache.
+    pub(crate) fn surely_lists(&self, keys: &[&[u8]], is_asked: bool) -> Vec<bool> {
+        let mut answers = vec![false; keys.len()];
+        for list in self.lists() {
+            let (origins, mut last) = (list.table.find_batch(keys), None);
+            if !is_asked || !self.allowed.is_empty() || list.origins.has_exceptions() {
+                continue;
+            }
+            for (answer, origin) in answers.iter_mut().zip(origins).filter(|(_, origin)| origin.is_some()) {
+                let stands = || {
+                    !list.origins.has_notes()
+                        || origin.is_some_and(|origin| is_in_force(list, origin, &self.selection))
+                };
+                last.take_if(|&mut (known, _)| known != origin);
+                *answer |= last.get_or_insert_with(|| (origin, stands())).1;
+            }
+        }
+        answers
+    }
+
     /// Whether a match stands whatever the others for the same thing are.
     fn is_final(&self, allows: bool, selection: &Selection, found: &Match) -> bool {
-        let is_in_force = |list: &List| {
-            list.claims(found.origin)
-                .any(|claim| list.origins.conditions(claim).standing(selection) == Standing::Entry)
-        };
         self.scopes.iter().all(|&scope| scope == Scope::All)
             && !self.allowed.iter().filter_map(Store::as_exact).any(|list| list.origins.has_popular_sites())
-            && self
-                .exact_list(allows, found)
-                .is_none_or(|list| !list.origins.has_exceptions() && is_in_force(list))
+            && self.exact_list(allows, found).is_none_or(|list| {
+                !list.origins.has_exceptions() && is_in_force(list, found.origin, selection)
+            })
     }
 
     fn exceptions(&self, allows: bool, selection: &Selection, matches: &[Match]) -> Vec<Cancelling> {
@@ -189,6 +205,10 @@ impl Matcher {
         }
         exceptions
     }
+}
+
+fn is_in_force(list: &List, origin: u32, selection: &Selection) -> bool {
+    list.claims(origin).any(|claim| list.origins.conditions(claim).standing(selection) == Standing::Entry)
 }
 
 impl Cancelling {

@@ -8,8 +8,7 @@ use tamis::prelude::*;
 use super::walk::Expression;
 use crate::compact::Shapes;
 use crate::indicator::key::Key;
-use crate::indicator::url::LONGEST_URL;
-use crate::list::Ranges;
+use crate::list::{Candidates, Ranges};
 use crate::{CompactList, IndicatorType, List};
 
 /// How far a URL is followed for a filter that cannot say when to stop.
@@ -118,10 +117,14 @@ impl Store {
         }
     }
 
-    /// No URL that is held at `host` has a longer canonical path and query.
-    pub(super) fn longest_path_at(&self, host: &[u8]) -> usize {
-        let known = self.as_exact().and_then(|list| list.long_urls.longest_path_at(&list.table, host));
-        known.unwrap_or(3 * (LONGEST_URL + 1))
+    /// The URLs that are held at `host`, if they can be told.
+    pub(super) fn urls_at(&self, host: &[u8]) -> Option<Candidates<'_>> {
+        self.as_exact().and_then(|list| list.url_index.at(&list.table, host))
+    }
+
+    /// Hears of a walk for which they could not.
+    pub(super) fn note_walk(&self, length: usize) {
+        self.as_exact().into_iter().for_each(|list| list.url_index.note_walk(&list.table, length));
     }
 
     /// How many folders of one URL are looked up. A list, exact or compact, stops the walk itself.

@@ -2,14 +2,15 @@
 //!
 //! A log does not say whether a comma or a blank ends a URL or belongs to it. The walk tries each
 //! possible end, and at each checkpoint asks a filter whether any listed URL goes on from there.
-//! So it reads only as far as the text agrees with the list.
+//! So it reads only as far as the text agrees with the list. Once the list has an index of its URLs,
+//! that is followed byte by byte instead.
 
 use std::ops::Range;
 
 use super::Lookup;
 use crate::indicator::key::{Key, URL_IN_ANY_CASE};
 use crate::indicator::url::{self, LONGEST_URL};
-use crate::list::SHORT_PATH;
+use crate::list::Candidates;
 use crate::runs::head;
 
 /// Whether the URL ends before some byte.
@@ -34,6 +35,12 @@ pub(crate) enum Wanted {
     NoFolders,
     /// Only those that hold some of the query, which starts at this offset.
     PartOfQuery(usize),
+}
+
+/// A host under which URLs may be listed.
+pub(crate) struct UrlHost<'a> {
+    pub(crate) name: &'a [u8],
+    pub(super) urls: Option<Candidates<'a>>,
 }
 
 /// The canonical URL so far.
@@ -86,8 +93,11 @@ fn padding(rest: &[u8]) -> usize {
 
 impl Lookup<'_> {
     /// Looks up the root of `host`, which covers every path.
-    pub(crate) fn root(&mut self, host: &[u8], span: Range<usize>) {
-        let expression = &[host, b"/"].concat();
+    pub(crate) fn root(&mut self, host: &UrlHost<'_>, span: Range<usize>) {
+        if host.urls.is_some_and(|urls| !urls.may_end_at(0)) {
+            return;
+        }
+        let expression = &[host.name, b"/"].concat();
         self.key_bytes(expression, || span.clone());
         if self.store.has_urls_in_any_case() {
             self.key(&Key::Url { expression, ignores_case: true }, span);
@@ -100,7 +110,7 @@ impl Lookup<'_> {
     /// the length that matched into a span of the text. Returns how much of `path` was read.
     pub(crate) fn walk(
         &mut self,
-        host: &[u8],
+        &UrlHost { name: host, mut urls }: &UrlHost<'_>,
         path: &[u8],
         wanted: Wanted,
         ending: impl Fn(usize, bool) -> Ending,
@@ -122,17 +132,17 @@ impl Lookup<'_> {
 
         let mut at = usize::from(path.starts_with(b"/"));
         let (mut folders, mut is_in_query) = (1, false);
-        let mut longest = host.len() + SHORT_PATH;
+        let root = expression.len();
+        let may_be_listed = |urls: &Option<Candidates<'_>>, expression: &Expression| {
+            urls.as_ref().is_none_or(|urls| urls.may_end_at(expression.len() - root))
+        };
         while at <= LONGEST_URL && !self.found.is_enough() {
-            if expression.len() > longest {
-                longest = host.len() + self.store.longest_path_at(host);
-                if expression.len() > longest {
-                    break;
-                }
-            }
             let ending = if at == path.len() { Ending::Yes } else { ending(at, is_in_query) };
             let is_wanted = !matches!(wanted, Wanted::PartOfQuery(query) if at <= query);
-            if is_wanted && (ending != Ending::No || (path[at] == b'?' && !is_in_query)) {
+            if is_wanted
+                && (ending != Ending::No || (path[at] == b'?' && !is_in_query))
+                && may_be_listed(&urls, &expression)
+            {
                 self.try_url(&mut expression, || span(at));
             }
             if ending == Ending::Yes {
@@ -149,25 +159,37 @@ impl Lookup<'_> {
                 at += padding(head(&path[at..], LONGEST_URL));
                 continue;
             }
-            if url::is_checkpoint(byte) && !self.store.may_continue(&mut expression) {
+            if urls.is_none() && url::is_checkpoint(byte) && !self.store.may_continue(&mut expression) {
                 break;
             }
             expression.push(byte);
+            // What may be a dot segment is not yet known to stay.
+            if let Some(urls) = &mut urls
+                && !matches!(expression.exact[..], [.., b'/', b'.'] | [.., b'/', b'.', b'.'])
+                && !urls.follow(&expression.exact[root..])
+            {
+                break;
+            }
             is_in_query |= byte == b'?';
             if ends_folder && wanted == Wanted::All && folders < self.store.most_folders() {
                 folders += 1;
-                self.try_url(&mut expression, || span(at));
+                if may_be_listed(&urls, &expression) {
+                    self.try_url(&mut expression, || span(at));
+                }
             }
+        }
+        if urls.is_none() {
+            self.store.note_walk(at);
         }
         (self.found.key_buffer, self.found.lower_buffer) = (expression.exact, expression.lower);
         at.max(read_for_patterns)
     }
 
     /// How much of a path with no empty or dot segment and no backslash a walk can read.
-    pub(crate) fn reach(&self, host: &[u8]) -> usize {
+    pub(crate) fn reach(&self, host: &UrlHost<'_>) -> usize {
         match self.store.as_exact().is_some_and(|list| list.patterns.has_urls()) {
             true => LONGEST_URL,
-            false => self.store.longest_path_at(host).min(LONGEST_URL),
+            false => host.urls.map_or(LONGEST_URL, |urls| urls.longest().min(LONGEST_URL)),
         }
     }
 

@@ -92,8 +92,11 @@ fn open_one(name: String, bytes: Vec<u8>, builder: &mut Builder) -> Result<Opene
         let filter = Dcso::from_bytes(&bytes).map_err(|cause| refused(&name, cause))?;
         return Ok(Opened::Compiled(Held::Dcso(name, filter)));
     }
-    let text =
-        read_all(input::as_text(Cursor::new(bytes))).map_err(|cause| input::Error::new(&name, cause))?;
+    // Copying a large list would take a tenth of its time.
+    let text = String::from_utf8(bytes)
+        .map(String::into_bytes)
+        .or_else(|other| read_all(input::as_text(Cursor::new(other.into_bytes()))));
+    let text = text.map_err(|cause| input::Error::new(&name, cause))?;
     builder.read(&name, &text).map(Opened::Read).map_err(|cause| refused(&name, cause))
 }
 

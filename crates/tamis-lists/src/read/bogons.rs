@@ -26,7 +26,7 @@ static KNOWN: LazyLock<[Vec<AddressRange>; 3]> = LazyLock::new(|| {
 pub(super) struct Bogons {
     /// Each with whether it is for documentation.
     held: Vec<(AddressRange, Note<'static>, bool)>,
-    has_public_entry: bool,
+    pub(super) has_public_entry: bool,
     has_rare_block: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What the name of a column says of it. `docs/reference/list-formats.md` gives these words too.
+//! What the name of a column says of it.
 
 use bstr::ByteSlice;
 

@@ -14,7 +14,7 @@ use super::{Entries, misp};
 use crate::entry::{Aside, Context, Note, Overrides, Reach, Terms};
 use crate::{Error, Result};
 
-// Names without their punctuation, the best first. `docs/reference/list-formats.md` gives them too.
+// Names without their punctuation, the best first.
 const THREAT: &str = "malwareprintable malware malwarefamily malwarename family signature threat threatname threattype \
     actor threatactor campaign classification eventinfo desc description comment reason title note notes category name";
 const CONFIDENCE: &str = "confidence confidencelevel confidencescore abuseconfidencescore";

@@ -14,7 +14,14 @@ use crate::{Counts, Selection, Source};
 /// The skipped lines that a report explains.
 const EXAMPLES: usize = 5;
 
-pub(super) type Add<'a> = &'a mut dyn FnMut(&Indicator, &Note<'_>);
+pub(super) type Add<'a> = &'a mut dyn FnMut(&[u8], &Note<'_>);
+
+/// What some bare lines came to.
+#[derive(Default)]
+pub(super) struct Tally {
+    counts: Counts,
+    has_public_entry: bool,
+}
 
 pub(super) struct Entries<'a> {
     pub(super) report: Report,
@@ -25,6 +32,7 @@ pub(super) struct Entries<'a> {
     selection: Selection,
     bogons: Bogons,
     count: u64,
+    key: Vec<u8>,
     add: Add<'a>,
 }
 
@@ -33,7 +41,7 @@ impl<'a> Entries<'a> {
         let source =
             Source { name: name.into(), format: String::new(), entries: Counts::default(), skipped: 0 };
         let (report, bogons) = (Report::new(source), Bogons::default());
-        Self { report, line: None, chosen, selection, bogons, count: 0, add }
+        Self { report, line: None, chosen, selection, bogons, count: 0, key: Vec::new(), add }
     }
 
     /// Adds what was read from `text`, or counts it as skipped.
@@ -64,7 +72,7 @@ impl<'a> Entries<'a> {
             && path.find_byteset(b"\\\n").is_some()
             && path.contains_str("&amp;")
         {
-            (self.add)(&indicator, note);
+            self.give(&indicator, note);
         }
         let indicator = if let Indicator::Url(url) = indicator { as_meant(url) } else { indicator };
         if !self.bogons.holds_back(&indicator, note) {
@@ -85,9 +93,28 @@ impl<'a> Entries<'a> {
             self.report.source.entries.add(indicator.indicator_type());
         }
         match terms == note.terms {
-            true => (self.add)(indicator, note),
-            false => (self.add)(indicator, &Note { terms, context: note.context.clone() }),
+            true => self.give(indicator, note),
+            false => self.give(indicator, &Note { terms, context: note.context.clone() }),
         }
+    }
+
+    fn give(&mut self, indicator: &Indicator, note: &Note<'_>) {
+        self.key.clear();
+        indicator.write_key(&mut self.key);
+        (self.add)(&self.key, note);
+    }
+
+    pub(super) fn into_tally(self) -> Tally {
+        Tally { counts: self.report.source.entries, has_public_entry: self.bogons.has_public_entry }
+    }
+
+    /// Adds the keys that others made of bare lines.
+    pub(super) fn add_read<'k>(&mut self, keys: impl Iterator<Item = &'k [u8]>, tally: &Tally) {
+        let note = Note::default();
+        keys.for_each(|key| (self.add)(key, &note));
+        self.count += tally.counts.total();
+        self.report.source.entries.add_all(&tally.counts);
+        self.bogons.has_public_entry |= tally.has_public_entry;
     }
 
     pub(super) fn skip(&mut self, text: &[u8], reason: &'static str) {

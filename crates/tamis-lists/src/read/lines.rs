@@ -1,5 +1,7 @@
 //! Lists whose lines each stand alone, whatever the syntax of each.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
@@ -8,10 +10,12 @@ use super::adblock::Adblock;
 use super::prose::Prose;
 use super::resolvers::{Hosts, Ipset};
 use super::{
-    Entries, Reading, column_names, is_comment, numbered_lines, plain, resolvers, sensors, without_comment,
+    Entries, Reading, bare, column_names, is_comment, numbered_lines, plain, resolvers, sensors,
+    without_comment,
 };
 use crate::entry::{Context, Note, Overrides, Reach, Terms};
 use crate::indicator::Indicator;
+use crate::indicator::url::LONGEST_URL;
 
 /// What one line says.
 pub(super) struct Rule {
@@ -54,6 +58,20 @@ impl<'a> Rules<'a> {
         Self { adblock: Adblock::survey(text), hosts: Hosts::survey(text), ipset: Ipset::survey(text) }
     }
 
+    /// The indicator that is all of `line`, if it is listed with no more ado wherever it stands.
+    fn lone_word(&self, line: &[u8]) -> Option<Indicator> {
+        let is_plain = line.len() < LONGEST_URL
+            && line.iter().all(u8::is_ascii_graphic)
+            && !is_comment(line)
+            && plain::format(line) == "plain"
+            && spamhaus_reference(line).reference.is_none();
+        // A range may be a bogon, which the rest of the list decides.
+        let indicator = is_plain
+            .then(|| plain::token(line))?
+            .filter(|indicator| !matches!(indicator, Indicator::Range(_)));
+        indicator.filter(|_| self.read(line, 0).is_none())
+    }
+
     /// The format and meaning of the line of this `number`, if it is in such a syntax.
     pub(super) fn read(&self, line: &[u8], number: usize) -> Option<(&'static str, Rule)> {
         let code = without_comment(line);
@@ -71,22 +89,13 @@ impl<'a> Rules<'a> {
 }
 
 pub(super) fn read(text: &[u8], entries: &mut Entries<'_>) -> &'static str {
-    let (rules, mut prose, mut lines_by_format) = (Rules::survey(text), Prose::survey(text), BTreeMap::new());
-    let mut bare_lines = 0;
-    for (number, line) in numbered_lines(text) {
-        if !rules.adblock.reads_bare_lines()
-            && !prose.is_under_references()
-            && let Some(indicator) = Indicator::parse_bare(line)
-        {
-            (entries.line, bare_lines) = (Some(number), bare_lines + 1);
-            entries.record_one(line, indicator, &Note::default());
-            continue;
-        }
-        // Pages keep columns apart with no-break spaces. In a URL's path one may be meant.
-        let spaced = (!line.is_ascii() && !line.contains(&b'/')).then(|| line.replace("\u{a0}", " "));
-        let line = spaced.as_deref().unwrap_or(line).trim_ascii();
+    let (rules, defangs, mut lines_by_format) = (Rules::survey(text), OnceCell::new(), BTreeMap::new());
+    let mut prose = Prose::new(text, &defangs);
+    let mut read_line = |entries: &mut Entries<'_>, number: usize, line: &[u8], bare_lines: usize| {
+        let line = with_plain_spaces(line);
+        let line = line.trim_ascii();
         if line.is_empty() || is_comment(line) {
-            continue;
+            return;
         }
         entries.line = Some(number);
         let (format, rule) =
@@ -105,11 +114,25 @@ pub(super) fn read(text: &[u8], entries: &mut Entries<'_>) -> &'static str {
             *lines_by_format.entry(format).or_insert(0usize) += 1;
         }
         rule.record(line, entries);
-    }
+    };
+    let may_head_references =
+        |line: &[u8]| Prose::new(text, &defangs).may_head_references(with_plain_spaces(line).trim_ascii());
+    let parse = |line: &[u8]| Indicator::parse_bare(line).or_else(|| rules.lone_word(line));
+    let bare::Read { bytes, lines, bare_lines } = match rules.adblock.reads_bare_lines() {
+        true => bare::Read::default(),
+        false => bare::read(text, entries, &parse, may_head_references, &mut read_line),
+    };
+    numbered_lines(&text[bytes..])
+        .for_each(|(number, line)| read_line(entries, lines + number, line, bare_lines));
     *lines_by_format.entry("plain").or_insert(0) += bare_lines;
     // Adblock lists may give most of their hosts as plain lines.
     let weight = |&(format, lines): &(&str, usize)| if format == "adblock" { lines * 20 } else { lines };
     lines_by_format.into_iter().max_by_key(weight).map_or("plain", |(format, _)| format)
+}
+
+/// Pages keep columns apart with no-break spaces. In a URL's path one may be meant.
+fn with_plain_spaces(line: &[u8]) -> Cow<'_, [u8]> {
+    if line.is_ascii() || line.contains(&b'/') { line.into() } else { line.replace("\u{a0}", " ").into() }
 }
 
 /// The `SBL256894` of `1.10.16.0/20 ; SBL256894`.

@@ -6,6 +6,7 @@
 mod adblock;
 mod adblock_options;
 mod advisory;
+mod bare;
 mod bogons;
 mod column_names;
 mod columns;
@@ -52,7 +53,7 @@ fn one(indicator: Option<Indicator>) -> Reading {
     indicator.map(|indicator| vec![indicator]).ok_or(NOT_AN_INDICATOR)
 }
 
-/// Gives `add` each entry and exception of the list in `text`.
+/// Gives `add` the key of each entry and exception of the list in `text`.
 pub(crate) fn read(
     name: &str,
     text: &[u8],

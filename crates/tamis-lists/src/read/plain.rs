@@ -14,7 +14,7 @@ type Mention<'a> = (&'a [u8], &'static str);
 pub(super) fn format(line: &[u8]) -> &'static str {
     if line.starts_with(b"*.") {
         "wildcard"
-    } else if line.contains_str("; SBL") {
+    } else if line.contains(&b';') && line.contains_str("; SBL") {
         "spamhaus-drop"
     } else {
         "plain"

@@ -1,5 +1,7 @@
 //! Reports written for people, in which the hostile indicators are the defanged ones.
 
+use std::cell::OnceCell;
+
 use bstr::ByteSlice;
 
 use super::column_names::{Name, is_header};
@@ -9,29 +11,38 @@ use crate::spelling::is_defanged;
 
 pub(super) const REFERENCE: &str = "not defanged, so taken for a reference";
 
-pub(super) struct Prose {
-    /// Whether the author defangs, so that a live link is known to be harmless.
-    defangs: bool,
+pub(super) struct Prose<'a> {
+    text: &'a [u8],
+    /// Most large lists never ask.
+    defangs: &'a OnceCell<bool>,
     is_under_references: bool,
 }
 
-impl Prose {
-    pub(super) fn survey(text: &[u8]) -> Self {
-        let defangs = is_defanged(text) || text.contains_str("hxxp");
-        let is_evidence = |line: &[u8]| !is_comment(line) && words(line).any(is_defanged);
-        let defangs = defangs && numbered_lines(text).any(|(_, line)| is_evidence(line.trim_ascii()));
-        Self { defangs, is_under_references: false }
+impl<'a> Prose<'a> {
+    pub(super) fn new(text: &'a [u8], defangs: &'a OnceCell<bool>) -> Self {
+        Self { text, defangs, is_under_references: false }
     }
 
-    pub(super) fn is_under_references(&self) -> bool {
-        self.is_under_references
+    /// Whether the author defangs, so that a live link is known to be harmless.
+    fn defangs(&self) -> bool {
+        let is_evidence = |line: &[u8]| !is_comment(line) && words(line).any(is_defanged);
+        *self.defangs.get_or_init(|| {
+            (is_defanged(self.text) || self.text.contains_str("hxxp"))
+                && numbered_lines(self.text).any(|(_, line)| is_evidence(line.trim_ascii()))
+        })
+    }
+
+    /// Whether [`Self::read`] could take `line` for the heading of references.
+    pub(super) fn may_head_references(&self, line: &[u8]) -> bool {
+        let is_entry = || words(line).nth(1).is_none() && plain::token(line).is_some();
+        is_like_heading(line) && !is_comment(line) && !is_entry() && cites(line) && self.defangs()
     }
 
     /// Whether a line that starts with `indicators` only cites them.
     pub(super) fn is_reference(&mut self, line: &[u8], indicators: &[Indicator]) -> bool {
         self.is_under_references &= !is_defanged(line);
         let starts_with_file_name =
-            || self.defangs && !words(line).next().is_some_and(is_defanged) && words(line).nth(1).is_some();
+            || words(line).nth(1).is_some() && !words(line).next().is_some_and(is_defanged) && self.defangs();
         indicators.iter().all(is_link)
             && (self.is_under_references || starts_with_file_name() && !line.contains(&b'#'))
     }
@@ -43,16 +54,20 @@ impl Prose {
         }
         let item = without_bullet(line);
         match plain::read(item) {
-            Some(indicators) if !self.defangs || !indicators.iter().any(is_link) => Ok(indicators),
+            Some(indicators) if !indicators.iter().any(is_link) || !self.defangs() => Ok(indicators),
             Some(_) => Err(REFERENCE),
             None => {
-                if line.ends_with(b":") || words(line).count() <= 3 {
-                    self.is_under_references = self.defangs && cites(line);
+                if is_like_heading(line) {
+                    self.is_under_references = cites(line) && self.defangs();
                 }
                 Err(NOT_AN_INDICATOR)
             }
         }
     }
+}
+
+fn is_like_heading(line: &[u8]) -> bool {
+    line.ends_with(b":") || words(line).count() <= 3
 }
 
 /// Whether a heading is that of references.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::extract::Extractor;
 use super::gather::Tokens;
 use super::paths::Paths;
-use super::sieve::{Kind, Site};
+use super::sites::{Kind, Site};
 use super::tokens;
 use super::view::View;
 use crate::Matcher;
@@ -55,6 +55,26 @@ impl<'a> Confirmer<'a> {
     /// The layers that the sites so far have betrayed, each with its place.
     pub(super) fn into_cues(self) -> Vec<(usize, Layer)> {
         self.paths.cues
+    }
+
+    /// Whether a hit stands at `site`. `found` is empty before and after.
+    #[inline]
+    pub(super) fn is_hit(&mut self, site: Site, found: &mut Found) -> bool {
+        let (text, position) = (self.view.text, site.position());
+        let is_host = |span| !tokens::is_user_name(text, &span);
+        if site.is_listed
+            && match site.kind {
+                Kind::Ipv4End => tokens::ipv4(text, position).is_some(),
+                Kind::NameEnd => tokens::name(text, position).is_some_and(is_host),
+                _ => false,
+            }
+        {
+            return true;
+        }
+        self.confirm(site, found);
+        let is_hit = !found.is_empty();
+        found.truncate(0);
+        is_hit
     }
 
     pub(super) fn confirm(&mut self, site: Site, found: &mut Found) {

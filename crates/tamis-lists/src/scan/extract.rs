@@ -102,6 +102,7 @@ impl<'a> Extractor<'a> {
         fields
             .paths_for(host.start)
             .into_iter()
+            .map(|(_, path)| path)
             .find(|&path| mentions(split_key(&text[..path]).1, &["uri", "url"]))
     }
 

@@ -1,10 +1,10 @@
 //! The fields of a line that may hold the path and the query of a host that stands alone.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::ops::Range;
 
 use super::keys::{mentions, split_key};
-use super::nesting::Nesting;
+use super::nesting::{Family, Nesting};
 use super::view::View;
 use crate::indicator::address;
 use crate::indicator::host::is_name_byte;
@@ -22,11 +22,19 @@ pub(super) struct Fields<'a> {
     view: View<'a>,
     line: Range<usize>,
     /// Where paths start, and where one JSON object ends and the next begins.
-    marks: Vec<usize>,
+    marks: Vec<Mark>,
     /// Those that follow no escaped blank, so that a query full of `%20/` cannot crowd them out.
-    firm_marks: Vec<usize>,
+    /// It is empty if all are so.
+    firm_marks: Vec<Mark>,
     json: OnceCell<Json>,
     queries: OnceCell<Vec<usize>>,
+}
+
+/// A place, and how many paths start before it.
+#[derive(Clone, Copy)]
+struct Mark {
+    at: usize,
+    number: usize,
 }
 
 struct Json {
@@ -36,30 +44,44 @@ struct Json {
     reach: usize,
 }
 
-/// Up to `count` of `positions` on each side of `position`: those after it, and those before it.
-fn beside(positions: &[usize], position: usize, count: usize) -> (&[usize], &[usize]) {
-    let (before, after) = positions.split_at(positions.partition_point(|&other| other < position));
+/// Up to `count` of `items` on each side of the `middle`th: those from it on, and those before it.
+fn beside<T>(items: &[T], middle: usize, count: usize) -> (&[T], &[T]) {
+    let (before, after) = items.split_at(middle);
     (&after[..after.len().min(count)], &before[before.len().saturating_sub(count)..])
 }
 
 impl<'a> Fields<'a> {
     pub(super) fn new(view: View<'a>, line: Range<usize>) -> Self {
-        let text = view.text;
+        let (text, mut paths) = (view.text, 0);
         let marks = memchr::memchr2_iter(b'/', b'}', &text[line.clone()]).map(|at| line.start + at);
-        let marks: Vec<_> =
-            marks.filter(|&at| starts_field(&text[line.start..at], &text[at..line.end])).collect();
-        let is_firm = |&at: &usize| at == line.start || view.escape_depth(at - 1) <= view.escape_depth(at);
-        let firm_marks = marks.iter().copied().filter(is_firm).collect();
+        let marks = marks.filter(|&at| starts_field(&text[line.start..at], &text[at..line.end]));
+        let marks = Vec::from_iter(marks.map(|at| {
+            let number = paths;
+            paths += usize::from(text[at] == b'/');
+            Mark { at, number }
+        }));
+        let is_firm =
+            |&Mark { at, .. }: &Mark| at == line.start || view.escape_depth(at - 1) <= view.escape_depth(at);
+        let mut firm_marks = Vec::from_iter(marks.iter().copied().filter(is_firm));
+        if firm_marks.len() == marks.len() {
+            firm_marks = Vec::new();
+        }
         Self { view, line, marks, firm_marks, json: OnceCell::new(), queries: OnceCell::new() }
     }
 
-    /// Where the paths start that may go with the host whose field starts at `host`.
-    pub(super) fn paths_for(&self, host: usize) -> Vec<usize> {
-        let is_path = |mark: &&usize| self.view.text[**mark] == b'/';
-        let mut paths = Vec::new();
+    /// The number and the start of each path that may go with the host whose field starts at `host`, in order.
+    pub(super) fn paths_for(&self, host: usize) -> Vec<(usize, usize)> {
+        let is_path = |mark: &&Mark| self.view.text[mark.at] == b'/';
+        let mut paths = Vec::with_capacity(4 * NEAREST + 2 * MOST_FOR_ALL_PAIRS);
         for marks in [&self.marks, &self.firm_marks] {
-            let (after, before) = beside(marks, host, NEAREST);
-            paths.extend(after.iter().take_while(is_path).chain(before.iter().rev().take_while(is_path)));
+            let (after, before) = beside(marks, marks.partition_point(|mark| mark.at < host), NEAREST);
+            let first = before.len() - before.iter().rev().take_while(is_path).count();
+            paths.extend(
+                before[first..]
+                    .iter()
+                    .chain(after.iter().take_while(is_path))
+                    .map(|mark| (mark.number, mark.at)),
+            );
         }
 
         let before = &self.view.text[self.line.start..host];
@@ -67,11 +89,18 @@ impl<'a> Fields<'a> {
         let before_string = &before[..before.len() - if is_header { HOST_HEADER.len() } else { 0 }];
         if before_string.ends_with(b"\"") && !self.marks.is_empty() && self.json().nesting.is_in_json(host) {
             let Json { paths: all, reach, .. } = self.json();
-            let (after, before) = beside(all, host, *reach);
-            paths.extend(after.iter().chain(before).filter(|&&path| !self.are_apart(host, path)));
+            let (middle, family) = (all.partition_point(|&path| path < host), self.family_of(host));
+            let near = (middle.saturating_sub(*reach)..all.len().min(middle + reach))
+                .map(|number| (number, all[number]));
+            let mut nearest = std::mem::take(&mut paths);
+            paths.extend(near.filter(|&(_, path)| family.has(path)));
+            nearest.retain(|path| paths.binary_search(path).is_err());
+            paths.append(&mut nearest);
         }
-        paths.sort_unstable();
-        paths.dedup();
+        if !paths.is_sorted_by(|a, b| a < b) {
+            paths.sort_unstable();
+            paths.dedup();
+        }
         paths
     }
 
@@ -91,17 +120,19 @@ impl<'a> Fields<'a> {
                 rest[joint..],
                 [] | [b'-'] | [b'-', ..=b' ', ..] | [b'H', b'T', b'T', b'P', b'/', ..] | [b'}', ..]
             );
-        let (after, before) = beside(self.queries.get_or_init(|| self.named_queries()), path.start, NEAREST);
-        let named = after.iter().chain(before).copied().filter(|&query| !self.are_apart(path.start, query));
+        let all = self.queries.get_or_init(|| self.named_queries());
+        let (after, before) = beside(all, all.partition_point(|&query| query < path.start), NEAREST);
+        let family = LazyCell::new(|| self.family_of(path.start));
+        let named = after.iter().chain(before).copied().filter(|&query| family.has(query));
         let starts = is_next_a_query.then_some(path.end + joint).into_iter().chain(named);
         // Some logs keep the question mark, and some queries start with a second.
         let after_mark = |start: usize| (self.view.text.get(start) == Some(&b'?')).then_some(start + 1);
         starts.flat_map(|start| [Some(start), after_mark(start)]).flatten().collect()
     }
 
-    fn are_apart(&self, value: usize, other: usize) -> bool {
+    fn family_of(&self, value: usize) -> Family {
         let is_header = split_key(&self.view.text[self.line.start..value]).1.eq_ignore_ascii_case(b"value");
-        self.json().nesting.are_apart(value, is_header, other)
+        self.json().nesting.family_of(value, is_header)
     }
 
     fn json(&self) -> &Json {
@@ -111,7 +142,7 @@ impl<'a> Fields<'a> {
                 .filter(|&quote| may_start_with_host(&line[quote + 1..]))
                 .count();
             let paths: Vec<_> =
-                self.marks.iter().copied().filter(|&mark| self.view.text[mark] == b'/').collect();
+                self.marks.iter().map(|mark| mark.at).filter(|&mark| self.view.text[mark] == b'/').collect();
             let reach = MOST_FOR_ALL_PAIRS.max(MOST_FOR_ALL_PAIRS * paths.len() / hosts.max(1));
             Json { nesting: Nesting::new(self.view, self.line.clone()), paths, reach }
         })

@@ -2,12 +2,13 @@
 //!
 //! 1. `classes` turns the text into bit masks: digits, letters, dots and so on.
 //! 2. `marks` finds, by arithmetic on the masks, where names, addresses and hashes end.
-//! 3. `sieve` hashes those in batches and probes the lists' filters. Few pass.
+//! 3. `sieve` puts those through the lists' gates, and `admitted` the few that pass through their keyed filters.
 //! 4. `confirm` reads each survivor with care and compares real bytes.
 //!
 //! A line with an escape or another rare spelling is set aside, decoded, and put through the same
 //! four steps by `readings`, so such spellings cost the other lines nothing.
 
+mod admitted;
 mod classes;
 mod confirm;
 mod extract;
@@ -24,6 +25,7 @@ mod processor;
 mod readings;
 mod resolved;
 mod sieve;
+mod sites;
 mod suspects;
 mod tokens;
 #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
@@ -32,10 +34,10 @@ mod view;
 mod window;
 mod words;
 
+pub(crate) use admitted::{indices, pass_filters, pass_gates};
 pub(crate) use gather::{Family, address_token, network_token};
 pub use gather::{MATCHING_RULES, Tokenizer};
 pub(crate) use prefilter::Prefilter;
-pub(crate) use sieve::screen;
 pub(crate) use words::words_of_url;
 
 use std::ops::Range;
@@ -78,13 +80,12 @@ impl<'a> Scanner<'a> {
 
     fn lines_given(&mut self, text: &[u8], remote: &Remote) -> Vec<Range<usize>> {
         let mut lines = Vec::new();
+        self.readings.sieve.needs_only_lines = true;
         self.readings.confirm_each(text, |view, confirmer, sites| {
             let (mut found, mut settled) = (Found::first_only().given(remote.clone()), 0);
             for site in sites {
                 if site.position() >= settled {
-                    confirmer.confirm(site, &mut found);
-                    if !found.is_empty() {
-                        found.truncate(0);
+                    if confirmer.is_hit(site, &mut found) {
                         let line = view.line_around(site.position());
                         settled = line.end + 1;
                         lines.push(view.origin(line));
@@ -139,6 +140,7 @@ impl<'a> Scanner<'a> {
 
     fn find_given(&mut self, text: &[u8], remote: Remote) -> Found {
         let (mut found, mut outside_layers) = (Found::default().given(remote), 0);
+        self.readings.sieve.needs_only_lines = false;
         self.readings.confirm_each(text, |view, confirmer, sites| {
             let before = found.matches.len();
             sites.for_each(|site| confirmer.confirm(site, &mut found));

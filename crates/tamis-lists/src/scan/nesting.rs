@@ -61,16 +61,33 @@ impl Nesting {
         self.around(position).nth(1).is_some()
     }
 
-    /// Whether `value` lies in one object of an array, and `other` elsewhere in that array. A value
-    /// that `is_header`, as in `{"name":"Host","value":"…"}`, belongs with the headers beside it.
-    pub(super) fn are_apart(&self, value: usize, is_header: bool, other: usize) -> bool {
-        let mut is_in_object = false;
+    /// What belongs with `value`. One that `is_header`, as in `{"name":"Host","value":"…"}`, belongs with
+    /// the headers beside it.
+    pub(super) fn family_of(&self, value: usize, is_header: bool) -> Family {
+        let (mut apart, mut inner) = (Vec::new(), None::<&Node>);
         for (steps, node) in self.around(value).enumerate() {
-            if node.span.contains(&(other as u32)) {
-                return is_in_object && !node.is_object && !(is_header && steps == 1);
+            if let Some(object) =
+                inner.filter(|inner| inner.is_object && !node.is_object && !(is_header && steps == 1))
+            {
+                apart.push([object.span.clone(), node.span.clone()]);
             }
-            is_in_object = node.is_object;
+            inner = Some(node);
         }
-        false
+        Family { apart }
+    }
+}
+
+/// All of a line, but for the rest of each array in one of whose objects a value lies.
+pub(super) struct Family {
+    /// Each such object and its array, from the innermost.
+    apart: Vec<[Range<u32>; 2]>,
+}
+
+impl Family {
+    #[inline]
+    pub(super) fn has(&self, position: usize) -> bool {
+        let position = &(position as u32);
+        let innermost = self.apart.partition_point(|[_, array]| !array.contains(position));
+        self.apart.get(innermost).is_none_or(|[object, _]| object.contains(position))
     }
 }

@@ -35,7 +35,7 @@ const PRODUCTS: [&str; 14] = [
 
 fn context(text: &[u8], start: usize) -> &[u8] {
     let before = tail(&text[..start], CONTEXT);
-    before.rsplit_once_str("\n").map_or(before, |(_, line)| line)
+    before.rfind_byte(b'\n').map_or(before, |newline| &before[newline + 1..])
 }
 
 /// Whether the dot after the address at `span` leads to a port, as tcpdump and BSD's netstat write it.

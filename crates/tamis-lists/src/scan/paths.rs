@@ -1,6 +1,6 @@
 //! The paths that go with a host in a log: the one after it, or those in other fields.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::fields::{self, Fields};
@@ -9,19 +9,21 @@ use super::resolved::ResolvedPaths;
 use super::view::View;
 use crate::indicator::host::continues_word;
 use crate::indicator::url::{self, LONGEST_URL};
-use crate::list::SHORT_PATH;
 use crate::matcher::Lookup;
-use crate::matcher::walk::{Ending, Wanted};
+use crate::matcher::walk::{Ending, UrlHost, Wanted};
 use crate::runs::{count_leading, count_trailing, head, tail};
 use crate::spelling::{self, Layer};
 
 /// Each depth of escaping costs a pass over the line, so deeper URLs are resolved as if at this one.
 const DEEPEST: usize = 8;
-const LATEST_PATHS: usize = 48;
+/// More than one host is usually tried with.
+const LATEST_PATHS: usize = 64;
 
 pub(super) struct Paths<'a> {
     view: View<'a>,
     line: Line<'a>,
+    /// Neighbouring hosts are tried with the same paths. Each is kept at its number in the line.
+    latest_paths: Vec<PathField>,
     /// The layers that may hide a path of the hosts so far.
     pub(super) cues: Vec<(usize, Layer)>,
 }
@@ -40,22 +42,23 @@ struct Line<'a> {
     /// For each depth of escaping, once a URL has it.
     resolved: [OnceCell<ResolvedPaths>; DEEPEST + 1],
     fields: OnceCell<Fields<'a>>,
-    /// Neighbouring hosts are tried with the same paths.
-    latest_paths: RefCell<Vec<PathField>>,
 }
 
 /// A path in a field of its own, as far as it has been read.
+#[derive(Default)]
 struct PathField {
-    start: usize,
+    start: Option<usize>,
     searched_to: usize,
     whole: Option<WholePath>,
+    /// The last store, by its address, and host with which it matched nothing.
+    fruitless: (usize, Vec<u8>),
 }
 
 struct WholePath {
     end: usize,
     resolved: Vec<u8>,
-    /// Where the queries start that may go with it.
-    queries: Vec<usize>,
+    /// The queries that may go with it.
+    queries: Vec<Range<usize>>,
 }
 
 /// How a URL lies in its line.
@@ -69,7 +72,7 @@ struct Setting {
 
 impl<'a> Paths<'a> {
     pub(super) fn new(view: View<'a>) -> Self {
-        Self { view, line: Line::default(), cues: Vec::new() }
+        Self { view, line: Line::default(), latest_paths: Vec::new(), cues: Vec::new() }
     }
 
     fn enter_line(&mut self, position: usize) {
@@ -127,7 +130,7 @@ impl<'a> Paths<'a> {
     }
 
     /// Looks up the URLs under `host`, which the text spells at `span`.
-    pub(super) fn look_up(&mut self, lookup: &mut Lookup<'_>, host: &[u8], span: Range<usize>) {
+    pub(super) fn look_up(&mut self, lookup: &mut Lookup<'_>, host: &UrlHost<'_>, span: Range<usize>) {
         let (text, (brackets, path)) = (self.view.text, self.cue(span.clone()));
         let (before, after) =
             (&text[self.line.span.start..brackets.start], &text[brackets.end..self.line.span.end]);
@@ -155,7 +158,7 @@ impl<'a> Paths<'a> {
         } else {
             !matches!(before, [.., b'/' | b'@'])
         };
-        if stands_alone && !fields::is_other_party(before_field, host, after) {
+        if stands_alone && !fields::is_other_party(before_field, host.name, after) {
             self.join_fields(lookup, host, field, span);
         }
     }
@@ -175,57 +178,76 @@ impl<'a> Paths<'a> {
     }
 
     /// Tries the host at `span`, whose field starts at `field`, with the paths and queries in others.
-    fn join_fields(&self, lookup: &mut Lookup<'_>, host: &[u8], field: usize, span: Range<usize>) {
-        let text = &self.view.text[..self.line.span.end];
+    fn join_fields(&mut self, lookup: &mut Lookup<'_>, host: &UrlHost<'_>, field: usize, span: Range<usize>) {
+        let (mut latest, store) =
+            (std::mem::take(&mut self.latest_paths), std::ptr::from_ref(lookup.store).addr());
+        latest.resize_with(LATEST_PATHS, PathField::default);
         let fields = self.line.fields.get_or_init(|| Fields::new(self.view, self.line.span.clone()));
-        for path in fields.paths_for(field) {
-            let setting = Setting { depth: self.view.escape_depth(path), is_nested: false };
-            let around = |start: usize, end: usize| span.start.min(path).min(start)..span.end.max(end);
-            let walked_to = self.walk(lookup, host, path, setting, |end| around(path, end));
-
-            // Only a listed URL that goes on from the whole path can have a query.
-            let mut latest = self.line.latest_paths.borrow_mut();
-            let at = latest.iter().position(|known| known.start == path).unwrap_or_else(|| {
-                latest.truncate(LATEST_PATHS - 1);
-                latest.insert(0, PathField { start: path, searched_to: path, whole: None });
-                0
-            });
-            let known = &mut latest[at];
-            if known.whole.is_none() && known.searched_to <= walked_to {
-                let unread = std::mem::replace(&mut known.searched_to, walked_to + 1)..walked_to + 1;
-                known.whole = self.field_end(path, unread, setting).map(|end| {
-                    let queries = if text[path..end].contains(&b'?') {
-                        Vec::new()
-                    } else {
-                        fields.queries_for(path..end)
-                    };
-                    let resolved =
-                        if queries.is_empty() { Vec::new() } else { url::resolve(&text[path..end]) };
-                    WholePath { end, resolved, queries }
-                });
+        for (number, path) in fields.paths_for(field) {
+            let known = &mut latest[number % LATEST_PATHS];
+            if known.start.replace(path) != Some(path) {
+                (known.searched_to, known.whole, known.fruitless.0) = (path, None, 0);
             }
-            let Some(WholePath { end, resolved, queries }) = &known.whole else { continue };
-            if *end > walked_to
-                || queries.is_empty()
-                || (resolved.len() > SHORT_PATH
-                    && resolved.len() > lookup.reach(host)
-                    && !resolved.contains(&b'\\'))
-            {
+            if lookup.found.is_enough() || (known.fruitless.0 == store && known.fruitless.1 == host.name) {
                 continue;
             }
-            let (end, mut joined) = (*end, [resolved, &b"?"[..]].concat());
-            let length = joined.len();
-            for &query in queries {
-                joined.truncate(length);
-                joined.extend_from_slice(self.query_at(query, setting));
-                let ending = |at: usize, _| match at.checked_sub(length) {
-                    Some(1..) => self.ending(query + at - length, setting),
-                    _ => Ending::No,
-                };
-                lookup.walk(host, &joined, Wanted::PartOfQuery(length), ending, |at| {
-                    around(query, end.max(query + at - length))
-                });
+            let before = lookup.found.matches.len();
+            self.join_path(lookup, host, span.clone(), fields, path, known);
+            if lookup.found.matches.len() == before {
+                known.fruitless.0 = store;
+                host.name.clone_into(&mut known.fruitless.1);
             }
+        }
+        self.latest_paths = latest;
+    }
+
+    /// Tries the host at `span` with the path at `path`, and with that path's queries.
+    fn join_path(
+        &self,
+        lookup: &mut Lookup<'_>,
+        host: &UrlHost<'_>,
+        span: Range<usize>,
+        fields: &Fields<'_>,
+        path: usize,
+        known: &mut PathField,
+    ) {
+        let text = &self.view.text[..self.line.span.end];
+        let setting = Setting { depth: self.view.escape_depth(path), is_nested: false };
+        let around = |start: usize, end: usize| span.start.min(path).min(start)..span.end.max(end);
+        let walked_to = self.walk(lookup, host, path, setting, |end| around(path, end));
+
+        // Only a listed URL that goes on from the whole path can have a query.
+        if known.whole.is_none() && known.searched_to <= walked_to {
+            let unread = std::mem::replace(&mut known.searched_to, walked_to + 1)..walked_to + 1;
+            known.whole = self.field_end(path, unread, setting).map(|end| {
+                let queries =
+                    if text[path..end].contains(&b'?') { Vec::new() } else { fields.queries_for(path..end) };
+                let queries = Vec::from_iter(
+                    queries.into_iter().map(|query| query..query + self.query_at(query, setting).len()),
+                );
+                let resolved = if queries.is_empty() { Vec::new() } else { url::resolve(&text[path..end]) };
+                WholePath { end, resolved, queries }
+            });
+        }
+        let Some(WholePath { end, resolved, queries }) = &known.whole else { return };
+        if *end > walked_to
+            || queries.is_empty()
+            || (resolved.len() > lookup.reach(host) && !resolved.contains(&b'\\'))
+        {
+            return;
+        }
+        let (end, mut joined) = (*end, [resolved, &b"?"[..]].concat());
+        let length = joined.len();
+        for query in queries {
+            joined.truncate(length);
+            joined.extend_from_slice(&text[query.clone()]);
+            let ending = |at: usize, _| match at.checked_sub(length) {
+                Some(1..) => self.ending(query.start + at - length, setting),
+                _ => Ending::No,
+            };
+            lookup.walk(host, &joined, Wanted::PartOfQuery(length), ending, |at| {
+                around(query.start, end.max(query.start + at - length))
+            });
         }
     }
 
@@ -267,7 +289,7 @@ impl<'a> Paths<'a> {
     fn walk(
         &self,
         lookup: &mut Lookup<'_>,
-        host: &[u8],
+        host: &UrlHost<'_>,
         start: usize,
         setting: Setting,
         span: impl Fn(usize) -> Range<usize>,

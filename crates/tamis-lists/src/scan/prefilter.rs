@@ -2,6 +2,8 @@
 //!
 //! They are not keyed: passing one only leads to the keyed filter or to the real ranges.
 
+use tamis::file::Array;
+
 use crate::Selection;
 use crate::list::ending;
 use crate::matcher::Store;
@@ -16,7 +18,7 @@ pub(crate) struct Prefilter {
     endings: Box<[u64; 1 << (ENDING_BITS - 6)]>,
     networks: Box<[u64; 1 << (NETWORK_BITS - 6)]>,
     /// Empty until there is a range.
-    subnets: Vec<u64>,
+    subnets: Array<u64>,
     pub(super) has_top_level_domains: bool,
 }
 
@@ -25,7 +27,7 @@ impl Default for Prefilter {
         Self {
             endings: bytemuck::zeroed_box(),
             networks: bytemuck::zeroed_box(),
-            subnets: Vec::new(),
+            subnets: Vec::new().into(),
             has_top_level_domains: false,
         }
     }
@@ -73,7 +75,9 @@ impl Prefilter {
         }
         if let Some(ranges) = store.ranges().filter(|ranges| ranges.ipv4().next().is_some()) {
             if self.subnets.is_empty() {
-                self.subnets = vec![0; 1 << (SUBNET_BITS - 6)];
+                // An array has huge pages, where a host's limit on memory does not refuse it.
+                let words = 1 << (SUBNET_BITS - 6);
+                self.subnets = Array::zeroed(words).unwrap_or_else(|_| vec![0; words].into());
             }
             // Private blocks that are set aside would pass half the addresses of a log.
             let is_kept = |&(_, origin): &(_, u32)| {
@@ -100,16 +104,20 @@ impl Prefilter {
         self.endings[bit / 64] >> (bit % 64) & 1 != 0
     }
 
-    /// Sets the answer of each address that a listed range may hold. No branch waits for the large bitmap.
+    /// Sets `indices` to those of the addresses that are near a listed range, and starts the reads that
+    /// [`Self::passes_network`] will make for them.
     #[inline(always)]
-    pub(crate) fn pass_networks(&self, addresses: &[u32], answers: &mut [bool]) {
-        if self.subnets.is_empty() {
-            return;
+    pub(crate) fn near_networks(&self, addresses: &[u32], indices: &mut Vec<u32>) {
+        let (networks, subnets, mut count) = (&self.networks[..], &*self.subnets, 0);
+        indices.resize(if subnets.is_empty() { 0 } else { addresses.len() }, 0);
+        let slots = &mut indices[..];
+        for (index, &address) in (0..slots.len() as u32).zip(addresses) {
+            slots[count] = index;
+            count += usize::from(has_network(networks, NETWORK_BITS, address));
         }
-        for (answer, &address) in answers.iter_mut().zip(addresses) {
-            let passes = has_network(&self.networks[..], NETWORK_BITS, address);
-            let asked = std::hint::select_unpredictable(passes, address, 0);
-            *answer |= passes & has_network(&self.subnets, SUBNET_BITS, asked);
+        indices.truncate(count);
+        for &index in &*indices {
+            tamis::prefetch_at(subnets, (addresses[index as usize] >> (32 - SUBNET_BITS)) as usize / 64);
         }
     }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::LONGEST_TEXT;
 use super::confirm::Confirmer;
-use super::sieve::{Sieve, Site};
+use super::sieve::Sieve;
+use super::sites::Site;
 use super::view::View;
 use crate::Matcher;
 use crate::spelling::{Decoded, Layer, Reading};

@@ -5,95 +5,40 @@
 
 use std::ops::Range;
 
-use tamis::Item;
-use tamis::prelude::*;
-
+use super::admitted::{Admitted, indices, pass_gates};
 use super::gather::{Family, Tokens};
 use super::octets;
 use super::processor::{Portable, Processor};
+use super::sites::{Kind, Sifted, Site};
 use super::window::{Bits, Positions, Window};
 use super::{tokens, view};
 use crate::Matcher;
 use crate::indicator::host::is_joiner;
-use crate::indicator::key;
-use crate::list::ending;
-use crate::matcher::Store;
+use crate::list::{Badge, TAIL, ending};
 use crate::runs::head;
 use crate::spelling::mail::GUEST_TAG;
 use crate::spelling::{self, Layer};
 
-/// Fewer survivors in a window do not repay a batch of reads.
-const FEWEST_WARMED: usize = 6;
-
-/// A place that needs a careful look.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Site {
-    position: u32,
-    pub(super) kind: Kind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
-    NameEnd,
-    Ipv4End,
-    HashEnd,
-    /// That of a hash after `\x`, whose first digits the decoder would take for an escape.
-    EscapedHashEnd,
-    /// A hyphen or a blank between pairs of hex digits.
-    BetweenPairs,
-    /// A colon of what may be an IPv6 address, or a hash in pairs.
-    InIpv6,
-    /// A byte above ASCII.
-    InWideText,
-    /// The start of a URL's host, where that is not a plain name or address.
-    OddHost,
-    /// The `#EXT#` in the address of a directory's guest.
-    GuestTag,
-    Cue(Layer),
-}
-
-impl Site {
-    pub(super) fn position(self) -> usize {
-        self.position as usize
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Sifted {
-    sites: Vec<Site>,
-    /// The lines that must be decoded first, in order.
-    escaped_lines: Vec<Range<usize>>,
-}
-
-impl Sifted {
-    #[inline(always)]
-    fn keep(&mut self, position: usize, kind: Kind) {
-        self.sites.push(Site { position: position as u32, kind });
-    }
-
-    #[inline(always)]
-    fn keep_passing(&mut self, window: &Window, kind: Kind, positions: &[u16], passes: &[bool]) {
-        for (&position, _) in positions.iter().zip(passes).filter(|&(_, &passes)| passes) {
-            self.keep(window.in_text(position.into()), kind);
-        }
-    }
-
-    /// The sites in order, but for those in escaped lines.
-    pub(super) fn sites_in_plain_lines(&self) -> impl Iterator<Item = Site> {
-        let mut escaped = self.escaped_lines.iter().peekable();
-        self.sites.iter().copied().filter(move |site| {
-            while escaped.next_if(|line| line.end < site.position()).is_some() {}
-            escaped.peek().is_none_or(|line| line.start > site.position())
-                || site.kind == Kind::EscapedHashEnd
-        })
-    }
-}
+const ADDRESSES: usize = 0;
+const NAMES: usize = 1;
+const HASHES: usize = 2;
+const RARITIES: usize = 3;
 
 pub(super) struct Sieve {
     window: Window,
-    positions: Positions,
+    /// The ends of the window's addresses, names and hashes that wait for the gates, and its rarities.
+    positions: [Positions; 4],
     sifted: Sifted,
+    admitted: Admitted,
+    addresses: Vec<u32>,
+    /// The indices of those that are near a listed range.
+    near: Vec<u32>,
+    name_badges: Vec<Badge>,
+    hash_badges: Vec<Badge>,
+    answers: Vec<bool>,
     looks_for_escapes: bool,
+    /// Whether one hit will do for a line, so that sites may be marked as listed.
+    pub(super) needs_only_lines: bool,
     /// If it is set, what would be probed is put here instead.
     pub(super) tokens: Option<Box<Tokens>>,
 }
@@ -102,9 +47,16 @@ impl Default for Sieve {
     fn default() -> Self {
         Self {
             window: Window::new(),
-            positions: Positions::EMPTY,
+            positions: [Positions::EMPTY; 4],
             sifted: Sifted::default(),
+            admitted: Admitted::default(),
+            addresses: Vec::new(),
+            near: Vec::new(),
+            name_badges: Vec::new(),
+            hash_badges: Vec::new(),
+            answers: Vec::new(),
             looks_for_escapes: false,
+            needs_only_lines: false,
             tokens: None,
         }
     }
@@ -133,9 +85,8 @@ impl Sieve {
         if !is_done {
             self.sift_with(matcher, text, Portable);
         }
-        // Each pass over a window adds its sites in order, and this sort merges such runs.
-        self.sifted.sites.sort();
-        self.sifted.sites.dedup();
+        self.admitted.probe(matcher, self.needs_only_lines, &mut self.sifted.sites);
+        self.sifted.sort();
         (&self.sifted, self.tokens.as_deref_mut())
     }
 
@@ -143,42 +94,57 @@ impl Sieve {
     pub(super) fn sift_with(&mut self, matcher: &Matcher, text: &[u8], processor: impl Processor) {
         for start in Window::starts(text) {
             self.window.fill(text, start, processor);
-            self.sift_addresses(matcher, processor);
-            self.sift_names(matcher, text, processor);
-            self.sift_hashes(matcher, processor);
+            // Each sort's reads are started, and are under way while the others are gathered.
+            self.gather_names(matcher, text, processor);
+            self.gather_hashes(matcher, processor);
+            self.gather_addresses(matcher, processor);
             self.sift_rarities(text, processor);
+            self.admit_names(matcher);
+            self.admit_hashes(matcher);
+            self.admit_addresses(matcher);
+            if self.admitted.is_full() {
+                self.admitted.probe(matcher, self.needs_only_lines, &mut self.sifted.sites);
+            }
         }
     }
 
     #[inline(always)]
-    fn sift_addresses(&mut self, matcher: &Matcher, processor: impl Processor) {
+    fn gather_addresses(&mut self, matcher: &Matcher, processor: impl Processor) {
         let window = &self.window;
-        let ends = &*self.positions.of(window, &window.marks.ipv4_ends, 2, processor);
-        let mut addresses = vec![0; ends.len()];
+        let ends = &*self.positions[ADDRESSES].of(window, &window.marks.ipv4_ends, 2, processor);
+        let addresses = &mut self.addresses;
+        addresses.resize(ends.len(), 0);
         for (slot, end) in addresses.iter_mut().zip(ends.iter().map(|&end| usize::from(end))) {
-            let text = window.folded[end - 16..].first_chunk().expect("the window has history");
-            *slot = processor.address(text, octets::lengths(window.classes.digit.before(end)));
+            *slot = processor.address(window.before(end), octets::lengths(window.classes.digit.before(end)));
         }
+        matcher.prefilter.near_networks(addresses, &mut self.near);
+    }
+
+    #[inline(always)]
+    fn admit_addresses(&mut self, matcher: &Matcher) {
+        let (window, addresses) = (&self.window, &self.addresses);
+        let ends = self.positions[ADDRESSES].first(addresses.len());
         if let Some(tokens) = &mut self.tokens {
-            tokens.add_ipv4(&addresses);
+            tokens.add_ipv4(addresses);
             let ends = ends.iter().map(|&end| window.in_text(end.into()));
             return ends
                 .filter(|&end| tokens.is_among_layers(end))
                 .for_each(|end| self.sifted.keep(end, Kind::Ipv4End));
         }
-        let (passes, before) = (screen(matcher, &addresses), self.sifted.sites.len());
-        let mut either = passes.clone();
-        matcher.prefilter.pass_networks(&addresses, &mut either);
-        self.sifted.keep_passing(window, Kind::Ipv4End, ends, &either);
-        if self.sifted.sites.len() - before >= FEWEST_WARMED {
-            warm(matcher, addresses.into_iter().map(key::of_ipv4), &passes);
-        }
+        let site = |index: usize| Site::new(window.in_text(ends[index].into()), Kind::Ipv4End);
+        let badges = addresses.iter().map(|&address| Badge::of_ipv4(address));
+        pass_gates(matcher, |gates| &gates.ipv4, badges, false, &mut self.answers);
+        indices(&self.answers).for_each(|index| self.admitted.add_address(addresses[index], site(index)));
+        let near = self.near.iter().map(|&index| index as usize);
+        self.sifted
+            .sites
+            .extend(near.filter(|&index| matcher.prefilter.passes_network(addresses[index])).map(site));
     }
 
     #[inline(always)]
-    fn sift_names(&mut self, matcher: &Matcher, text: &[u8], processor: impl Processor) {
+    fn gather_names(&mut self, matcher: &Matcher, text: &[u8], processor: impl Processor) {
         let window = &self.window;
-        let ends = self.positions.of(window, &window.marks.past_names, 3, processor);
+        let ends = self.positions[NAMES].of(window, &window.marks.past_names, 3, processor);
         let mut kept = 0;
         for index in 0..ends.len() {
             let end = usize::from(ends[index]) - 1;
@@ -187,8 +153,10 @@ impl Sieve {
             kept += usize::from(matcher.prefilter.passes_ending(ending(last)) | is_joiner(last[2]));
         }
 
-        let (mut suffixes, mut owners) = (Vec::with_capacity(4 * kept), Vec::with_capacity(4 * kept));
-        for end in ends[..kept].iter().map(|&end| usize::from(end)) {
+        let (count, mut kept) = (kept, 0);
+        self.name_badges.resize(count, Badge::default());
+        for index in 0..count {
+            let end = usize::from(ends[index]);
             let length = window.classes.name.before(end).leading_ones();
             let (first, last) = (window.folded[end - length as usize], window.folded[end - 1]);
             if (length >= Bits::REACH)
@@ -203,68 +171,105 @@ impl Sieve {
                 self.sifted.keep(window.in_text(end), Kind::NameEnd);
                 continue;
             }
+            let dots = window.classes.dot.before(end);
+            let two_labels = (dots & (u64::MAX >> 1).wrapping_shr(dots.leading_zeros())).leading_zeros();
+            (ends[kept], self.name_badges[kept]) =
+                (end as u16, Badge::of_tail(window.before(end), two_labels.min(length) as usize));
+            kept += 1;
+        }
+        self.name_badges.truncate(kept);
+        matcher.lists().for_each(|list| list.screen.gates.texts.prefetch(&self.name_badges));
+    }
+
+    #[inline(always)]
+    fn admit_names(&mut self, matcher: &Matcher) {
+        let (window, ends) = (&self.window, self.positions[NAMES].first(self.name_badges.len()));
+        // A top-level domain has no badge in common with the names under it.
+        let is_open = matcher.prefilter.has_top_level_domains || self.tokens.is_some();
+        pass_gates(
+            matcher,
+            |gates| &gates.texts,
+            self.name_badges.iter().copied(),
+            is_open,
+            &mut self.answers,
+        );
+        let mut suffixes = Vec::with_capacity(if self.tokens.is_some() { 4 * ends.len() } else { 0 });
+        for end in indices(&self.answers).map(|index| usize::from(ends[index])) {
+            let length = window.classes.name.before(end).leading_ones();
             // Bit n is set if the suffix of n bytes starts a label.
             let mut lengths =
                 window.classes.dot.before(end).reverse_bits() & ((1 << length) - 1) | 1 << length;
-            if !matcher.prefilter.has_top_level_domains && self.tokens.is_none() {
+            if !is_open {
                 lengths &= lengths - 1;
             }
             while lengths != 0 {
-                suffixes.push(&window.folded[end - lengths.trailing_zeros() as usize..end]);
-                owners.push(end as u16);
+                let (length, site) =
+                    (lengths.trailing_zeros(), Site::new(window.in_text(end), Kind::NameEnd));
+                match self.tokens {
+                    Some(_) => suffixes.push(&window.folded[end - length as usize..end]),
+                    None => self.admitted.add_text(window.before(end), length as u8, site),
+                }
                 lengths &= lengths - 1;
             }
         }
         if let Some(tokens) = &mut self.tokens {
-            return tokens.add_batch(Family::Whole, &suffixes);
-        }
-        let (passes, before) = (screen(matcher, &suffixes), self.sifted.sites.len());
-        self.sifted.keep_passing(window, Kind::NameEnd, &owners, &passes);
-        if self.sifted.sites.len() - before >= FEWEST_WARMED {
-            warm(matcher, suffixes.into_iter(), &passes);
+            tokens.add_batch(Family::Whole, &suffixes);
         }
     }
 
     #[inline(always)]
-    fn sift_hashes(&mut self, matcher: &Matcher, processor: impl Processor) {
+    fn gather_hashes(&mut self, matcher: &Matcher, processor: impl Processor) {
         let window = &self.window;
-        let ends = &*self.positions.of(window, &window.marks.hash_ends, 1, processor);
-        let mut hashes = Vec::with_capacity(ends.len());
+        let ends = &*self.positions[HASHES].of(window, &window.marks.hash_ends, 1, processor);
+        self.hash_badges.clear();
         for end in ends.iter().map(|&end| usize::from(end)) {
+            self.hash_badges.push(Badge::of_tail(window.before(end), TAIL));
             let is_hex = |back: usize| window.folded[end - back].is_ascii_hexdigit();
-            let (length, may_be_audit) = match window.classes.hex.before(end).leading_ones() {
+            let may_be_audit = match window.classes.hex.before(end).leading_ones() {
                 // A socket's address starts with its family.
-                32 => (
-                    32,
-                    matches!(
-                        window.folded[end - 32..],
-                        [b'0', b'2', b'0', b'0', ..] | [b'0', b'0', b'0', b'2', ..]
-                    ),
+                32 => matches!(
+                    window.folded[end - 32..],
+                    [b'0', b'2', b'0', b'0', ..] | [b'0', b'0', b'0', b'2', ..]
                 ),
-                40 | 44 => (40, false),
-                digits => (64, digits < Bits::REACH || !is_hex(57) || is_hex(65)),
+                40 | 44 => false,
+                digits => digits < Bits::REACH || !is_hex(57) || is_hex(65),
             };
-            hashes.push(&window.folded[end - length..end]);
             if may_be_audit {
                 self.sifted.keep(window.in_text(end) - 1, Kind::Cue(Layer::AuditHex));
             }
         }
+        matcher.lists().for_each(|list| list.screen.gates.texts.prefetch(&self.hash_badges));
+    }
+
+    #[inline(always)]
+    fn admit_hashes(&mut self, matcher: &Matcher) {
+        let (window, ends) = (&self.window, self.positions[HASHES].first(self.hash_badges.len()));
+        let length_at = |end: usize| match window.classes.hex.before(end).leading_ones() {
+            32 => 32,
+            40 | 44 => 40,
+            _ => 64,
+        };
         if let Some(tokens) = &mut self.tokens {
-            return tokens.add_batch(Family::Whole, &hashes);
+            let hashes =
+                ends.iter().map(|&end| usize::from(end)).map(|end| &window.folded[end - length_at(end)..end]);
+            return tokens.add_batch(Family::Whole, &Vec::from_iter(hashes));
         }
-        for ((passes, hash), &end) in screen(matcher, &hashes).into_iter().zip(hashes).zip(ends) {
-            if passes {
-                let is_escaped = window.folded[..usize::from(end) - hash.len()].ends_with(b"\\x");
-                let kind = if is_escaped { Kind::EscapedHashEnd } else { Kind::HashEnd };
-                self.sifted.keep(window.in_text(end.into()), kind);
-            }
+        pass_gates(matcher, |gates| &gates.texts, self.hash_badges.iter().copied(), false, &mut self.answers);
+        for end in indices(&self.answers).map(|index| usize::from(ends[index])) {
+            let is_escaped = window.folded[..end - length_at(end)].ends_with(b"\\x");
+            let kind = if is_escaped { Kind::EscapedHashEnd } else { Kind::HashEnd };
+            self.admitted.add_text(
+                window.before(end),
+                length_at(end) as u8,
+                Site::new(window.in_text(end), kind),
+            );
         }
     }
 
     #[inline(always)]
     fn sift_rarities(&mut self, text: &[u8], processor: impl Processor) {
         let (window, sifted) = (&self.window, &mut self.sifted);
-        for &position in &*self.positions.of(window, &window.marks.rarities, 1, processor) {
+        for &position in &*self.positions[RARITIES].of(window, &window.marks.rarities, 1, processor) {
             let at = window.in_text(position.into());
             if sifted.escaped_lines.last().is_some_and(|line| at < line.end) {
                 continue;
@@ -311,25 +316,4 @@ impl Sieve {
 #[inline(always)]
 fn may_be_of_mail(before: u8, after: Option<&u8>) -> bool {
     matches!((before, after), (b'@', _) | (b'=' | b'%', Some(b'=' | b'@')))
-}
-
-/// Readies the lists' tables for the keys that passed, in a log where many do.
-#[inline(never)]
-fn warm(matcher: &Matcher, keys: impl Iterator<Item = impl Item>, passes: &[bool]) {
-    let keys: Vec<_> = keys.zip(passes).filter_map(|(key, &passes)| passes.then_some(key)).collect();
-    matcher.lists().for_each(|list| list.table.warm(&keys));
-}
-
-/// Which of `tokens` any list's filter passes.
-#[inline(always)]
-pub(crate) fn screen<T: Item>(matcher: &Matcher, tokens: &[T]) -> Vec<bool> {
-    let passed_by = |store: &Store| {
-        let mut passes = vec![true; tokens.len()];
-        if let Some(list) = store.as_exact() {
-            list.screen.tokens.contains_batch(tokens, &mut passes);
-        }
-        passes
-    };
-    let either = |a: Vec<bool>, b: Vec<bool>| a.into_iter().zip(b).map(|(a, b)| a | b).collect();
-    matcher.listed.iter().filter(|_| !tokens.is_empty()).map(passed_by).reduce(either).unwrap_or_default()
 }

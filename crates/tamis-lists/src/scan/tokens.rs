@@ -90,11 +90,12 @@ pub(super) fn mailbox_starts(text: &[u8], at: usize) -> impl Iterator<Item = usi
 
 /// The address that ends at `end`, where the marks found four numbers.
 pub(super) fn ipv4(text: &[u8], end: usize) -> Option<(Range<usize>, IpAddr)> {
-    let mut start = end + 1;
-    for _ in 0..4 {
-        start -= 1;
-        start -= count_trailing(&text[..start], |byte| byte.is_ascii_digit());
-    }
+    let mut dots = 0;
+    let is_inside = |&&byte: &&u8| {
+        dots += u32::from(byte == b'.');
+        (byte.is_ascii_digit() | (byte == b'.')) & (dots < 4)
+    };
+    let start = end - text[..end].iter().rev().take_while(is_inside).count();
     let goes_on = matches!(text[end..], [b'.', next, ..] if next.is_ascii_alphanumeric());
     if (goes_on && !numbers::has_dotted_port(text, start..end)) || numbers::is_version(text, start..end) {
         return None;
@@ -155,12 +156,12 @@ pub(super) fn starts_with_plain_host(text: &[u8]) -> bool {
         after.strip_prefix(b":").map_or(0, |port| 1 + count_leading(port, |byte| byte.is_ascii_digit()));
     let is_ended =
         after.get(port).is_none_or(|&byte| matches!(byte, b'/' | b'?' | b' ' | b'"' | b'\t' | b'\r' | b'\n'));
-    let is_plain = match host.rsplit_once_str(".") {
+    let is_plain = match host.rfind_byte(b'.').map(|dot| &host[dot + 1..]) {
         // `0x7f.0x1` and `010.0.0.1` are addresses to a browser.
-        Some((_, [b'0'..=b'9', ..])) => {
+        Some([b'0'..=b'9', ..]) => {
             str::from_utf8(host).is_ok_and(|host| host.parse::<std::net::Ipv4Addr>().is_ok())
         }
-        Some((_, [first, ..])) => first.is_ascii_alphabetic() && !host.windows(2).any(|pair| pair == b".."),
+        Some([first, ..]) => first.is_ascii_alphabetic() && !host.windows(2).any(|pair| pair == b".."),
         _ => false,
     };
     is_ended && is_plain

@@ -13,6 +13,7 @@ const WORDS: usize = SIZE / 64;
 const _: () = assert!(WORDS.is_multiple_of(64), "words are searched for marks 64 at a time");
 
 /// One bit for each byte of the window and its history.
+#[repr(align(64))]
 pub(super) struct Bits([u8; BYTES / 8 + 8]);
 
 impl Bits {
@@ -39,14 +40,16 @@ impl Bits {
 }
 
 /// Positions count from the start of the history.
+#[repr(C, align(64))]
 pub(super) struct Window {
+    /// It comes first, so that no store to it straddles two lines of the cache.
+    pub(super) folded: [u8; BYTES],
     /// The text's position at the window's position `HISTORY`.
     start: usize,
     /// The 64-byte words that hold text.
     words: usize,
     /// The end of a text, and zeros as far as it is read.
     padded: [u8; SIZE + 1],
-    pub(super) folded: [u8; BYTES],
     pub(super) classes: Classes<Bits>,
     pub(super) marks: Marks<[u64; WORDS]>,
 }
@@ -113,6 +116,12 @@ impl Window {
         self.start + position - HISTORY
     }
 
+    /// The bytes before `end`, in lower case.
+    #[inline(always)]
+    pub(super) fn before<const COUNT: usize>(&self, end: usize) -> &[u8; COUNT] {
+        self.folded[..end].last_chunk().expect("the window has history")
+    }
+
     /// The length of the run of a name's bytes at `start`, if this window holds enough to tell.
     #[inline(always)]
     fn name_length(&self, start: usize) -> Option<u32> {
@@ -144,6 +153,12 @@ pub(super) struct Positions([u16; SIZE + 64]);
 
 impl Positions {
     pub(super) const EMPTY: Self = Self([0; SIZE + 64]);
+
+    /// The first of those that [`Self::of`] last gave.
+    #[inline(always)]
+    pub(super) fn first(&self, count: usize) -> &[u16] {
+        &self.0[..count]
+    }
 
     #[inline(always)]
     pub(super) fn of(

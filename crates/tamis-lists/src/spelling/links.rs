@@ -103,7 +103,7 @@ fn unwrap(rewriter: &mut Rewriter<'_>, start: usize) -> usize {
                 break;
             }
             open += usize::from(closer_for(line, scheme_start(line, at)) == closer);
-        } else if line[at..].starts_with(closer) {
+        } else if line[at] == b'_' && line[at..].starts_with(closer) {
             (open, end) = (open.saturating_sub(1), Some(at));
             if open == 0 {
                 break;

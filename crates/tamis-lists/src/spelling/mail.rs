@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use memchr::memmem;
 
 use crate::indicator::host::is_name_byte;
 use crate::indicator::{LONGEST_MAILBOX, is_mailbox_byte};
@@ -49,7 +50,7 @@ fn endings(local: &[u8], span: Range<usize>, joints: &[u8]) -> Vec<Range<usize>>
 
 /// Microsoft Entra's guests: `evil_mail.example#EXT#@tenant`.
 fn guest(local: &[u8]) -> Option<Original> {
-    let tag = local.find(GUEST_TAG)?;
+    let tag = memmem::find(local, GUEST_TAG)?;
     let joint = local[..tag].rfind_byte(b'_')?;
     Some(Original {
         mailboxes: endings(local, 0..joint, b"=/'|#`{"),
@@ -62,7 +63,8 @@ fn guest(local: &[u8]) -> Option<Original> {
 /// forwarder makes `SRS1=hash=forwarder==hash=time=mail.example=evil@second`.
 fn forwarded(local: &[u8]) -> Option<Original> {
     let is_tag = |at: &usize| matches!(local[at + 3..], [b'=', ..] | [b'0' | b'1', b'=' | b'+' | b'-', ..]);
-    let tag = local.find_iter("srs").find(is_tag)?;
+    let tag =
+        local.windows(3).enumerate().filter(|(_, three)| three == b"srs").map(|(at, _)| at).find(is_tag)?;
     let mut start = tag + 4;
     if local[tag + 3] == b'1' {
         start += local[start..]
@@ -70,7 +72,7 @@ fn forwarded(local: &[u8]) -> Option<Original> {
             .or_else(|| local[start..].find("=+"))
             .or_else(|| local[start..].find("=-"))?;
     }
-    let domain = local[start..].split_str("=").find(|field| field.contains(&b'.'))?;
+    let domain = local[start..].split(|&byte| byte == b'=').find(|field| field.contains(&b'.'))?;
     let domain_start = domain.as_ptr().addr() - local.as_ptr().addr();
     let domain = domain_start..domain_start + domain.len();
     // The sender may have tagged its own address first.
@@ -79,8 +81,9 @@ fn forwarded(local: &[u8]) -> Option<Original> {
 
 /// Bounce Address Tag Validation: `prvs=tag=evil@mail.example`. Its first draft put the tag last.
 fn tagged(local: &[u8], host: Range<usize>) -> Option<Original> {
-    let start =
-        ["prvs=", "prvs1=", "btv1=="].into_iter().find_map(|tag| Some(local.find(tag)? + tag.len()))?;
+    let start = ["prvs=", "prvs1=", "btv1=="]
+        .into_iter()
+        .find_map(|tag| Some(memmem::find(local, tag.as_bytes())? + tag.len()))?;
     let mut mailboxes = endings(local, start..local.len(), b"=");
     mailboxes.extend(local[start..].rfind_byteset("=/").map(|tag| start..start + tag));
     Some(Original { mailboxes, domain: host, is_certain: false })
@@ -90,6 +93,8 @@ fn tagged(local: &[u8], host: Range<usize>) -> Option<Original> {
 fn returned(local: &[u8]) -> Option<Original> {
     let joint = local.rfind_byteset("=%")?;
     let is_certain = local[joint] == b'%'
-        || ["bounce", "return", "+caf_="].iter().any(|word| local[..joint].contains_str(word));
+        || ["bounce", "return", "+caf_="]
+            .iter()
+            .any(|word| memmem::find(&local[..joint], word.as_bytes()).is_some());
     Some(Original { mailboxes: endings(local, 0..joint, b"=+-"), domain: joint + 1..local.len(), is_certain })
 }

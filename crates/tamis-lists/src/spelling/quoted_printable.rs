@@ -42,9 +42,9 @@ pub(super) fn is_in(line: &[u8]) -> bool {
 }
 
 pub(super) fn undo(rewriter: &mut Rewriter<'_>) {
-    let line = rewriter.line;
+    let (line, all_bytes): (_, [u8; 256]) = (rewriter.line, std::array::from_fn(|byte| byte as u8));
     rewriter.whole_line(memchr::memchr_iter(b'=', line), |at| match escape(&line[at..]) {
-        Some(byte) => Some((3, vec![byte])),
-        None => soft_break(&line[at..]).map(|length| (length, Vec::new())),
+        Some(byte) => Some((3, &all_bytes[usize::from(byte)..][..1])),
+        None => soft_break(&line[at..]).map(|length| (length, &[][..])),
     });
 }

@@ -13,6 +13,7 @@ mod matching;
 mod page_end;
 mod real_data;
 mod set_aside;
+mod shortcuts;
 mod slow;
 mod spell;
 mod spellings;

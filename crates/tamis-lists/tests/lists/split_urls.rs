@@ -65,7 +65,7 @@ fn a_crowd_of_hosts_and_paths_gives_hits_in_proportion_to_it() {
 }
 
 #[test]
-fn long_urls_are_still_found_once_walks_are_cut_at_the_longest() {
+fn long_urls_are_still_found_once_the_list_has_indexed_them() {
     let (folder, query) = ("ab/".repeat(100), "x".repeat(300));
     let matcher = matcher(format!(
         "http://site.example/{folder}z\nhttp://site.example/{folder}q?{query}\nhttp://short.example/a\n"
@@ -77,7 +77,7 @@ fn long_urls_are_still_found_once_walks_are_cut_at_the_longest() {
     found.extend(padding.iter().map(|padding| format!("short.example {padding}/a")));
     let clean = [format!("site.example/{folder}zz"), format!("site.example/x/../{folder}q?{query}{query}")];
     let mut scanner = matcher.scanner();
-    // Many long paths make the list work out how long its own get.
+    // Many long paths make the list sort its own.
     for crowd in [0, 2000] {
         assert_eq!(scanner.hits(format!("short.example/{query}\n").repeat(crowd).as_bytes()).count(), 0);
         for (line, is_listed) in

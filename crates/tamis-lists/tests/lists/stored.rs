@@ -6,7 +6,8 @@ use tamis_lists::{Builder, List, Matcher, Selection};
 
 use crate::support::{SEED, compile};
 
-const SAMPLE: &[u8] = include_bytes!("list-v1.tamis");
+/// Without gates, and with them.
+const SAMPLES: [&[u8]; 2] = [include_bytes!("list-v1.tamis"), include_bytes!("gated-list-v1.tamis")];
 const ONE: &str = "bad.example\n192.0.2.1\n2001:db8::1\n198.51.100.0/24\n2001:db8:1::/48\nme@mail.example\n";
 const TWO: &str =
     "||bad.example^\n||site.example/any-case^\nhttp://site.example/a?b\n0123456789abcdef0123456789abcdef\n";
@@ -27,10 +28,11 @@ fn lists_of_hits(list: List) -> Vec<String> {
 }
 
 #[test]
-fn the_stored_sample_still_opens_whole() {
-    let list = List::from_bytes(SAMPLE).unwrap();
-    assert_eq!((list.sources(), list.indicators()), (sample().sources(), sample().indicators()));
-    assert_eq!(lists_of_hits(list), ["one+two", "one", "one", "one", "one", "one", "two", "two", "two"]);
+fn the_stored_samples_still_open_whole() {
+    for list in SAMPLES.map(|bytes| List::from_bytes(bytes).unwrap()) {
+        assert_eq!((list.sources(), list.indicators()), (sample().sources(), sample().indicators()));
+        assert_eq!(lists_of_hits(list), ["one+two", "one", "one", "one", "one", "one", "two", "two", "two"]);
+    }
 }
 
 #[test]
@@ -43,8 +45,9 @@ fn a_compiled_list_can_be_compiled_again() {
 #[test]
 fn hostile_fields_under_a_valid_checksum_do_not_panic() {
     let mut opened = 0;
-    for (at, value) in (48..SAMPLE.len() - 4).flat_map(|at| [0, 5, 0x80, 0xff].map(|value| (at, value))) {
-        let mut bytes = SAMPLE[..SAMPLE.len() - 4].to_vec();
+    let places = SAMPLES.into_iter().flat_map(|sample| (48..sample.len() - 4).map(move |at| (sample, at)));
+    for ((sample, at), value) in places.flat_map(|place| [0, 5, 0x80, 0xff].map(|value| (place, value))) {
+        let mut bytes = sample[..sample.len() - 4].to_vec();
         bytes[at] = value;
         let mut checksum = flate2::Crc::new();
         checksum.update(&bytes);

@@ -115,7 +115,7 @@ pub(crate) fn prefetch<T>(value: &T) {
 
 /// Starts loading the cache line of `values[index]`, with no bounds check to pay for.
 #[inline(always)]
-pub(crate) fn prefetch_at<T>(values: &[T], index: usize) {
+pub fn prefetch_at<T>(values: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch of any address neither faults nor reads
     // anything that the program can see.

@@ -83,8 +83,7 @@ fn is_cut_name(word: &str, rest: &str) -> bool {
 fn is_whole_host(text: &str) -> bool {
     let name = text.replace("[.]", ".").to_ascii_lowercase();
     let name = name.split(':').next().unwrap_or_default();
-    let has_known_ending =
-        || name.ends_with(".example") || psl::suffix(name.as_bytes()).is_some_and(|suffix| suffix.is_known());
+    let has_known_ending = || name.ends_with(".example") || tamis_suffixes::has_known_suffix(name.as_bytes());
     name.parse::<std::net::Ipv4Addr>().is_ok()
         || (name.contains('.') && !name.starts_with(['.', '-']) && !name.ends_with('.') && has_known_ending())
 }

@@ -8,8 +8,6 @@ mod recorder;
 use std::fs::File;
 use std::io::{self, Read};
 
-use same_file::Handle;
-
 use super::embedded::Embedded;
 use super::stored::Stored;
 use super::text::{LONG_HEAD, Layout, needs_long_head};
@@ -54,7 +52,7 @@ enum Decoder {
 impl Content {
     /// The first `length` bytes of `file`. Of `options` it heeds the limit and the progress.
     pub fn new(file: File, length: u64, options: &Options) -> io::Result<Self> {
-        let stored = Stored::file(Handle::from_file(file)?, length, options.progress.clone());
+        let stored = Stored::file(file, length, options.progress.clone());
         let compression = match Format::of(Peeker::new(stored.at(0)).peek(|_| false)) {
             Some(Format::Compressed(compression)) => Some(compression),
             _ => None,

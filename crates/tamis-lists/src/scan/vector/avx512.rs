@@ -50,13 +50,18 @@ impl Processor for Avx512 {
                 mask,
                 cast::<[u8; 64], _>(std::array::from_fn(|place| place as u8)),
             );
-            let (start, halves) = (_mm512_set1_epi16(start as i16), slots.as_chunks_mut::<32>().0);
-            halves[0] = cast(_mm512_add_epi16(_mm512_cvtepu8_epi16(_mm512_castsi512_si256(places)), start));
-            if mask.count_ones() > 32 {
-                halves[1] = cast(_mm512_add_epi16(
-                    _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64::<1>(places)),
-                    start,
-                ));
+            // A narrow store seldom straddles two lines of the cache.
+            let few = _mm_add_epi16(
+                _mm_cvtepu8_epi16(_mm512_castsi512_si128(places)),
+                _mm_set1_epi16(start as i16),
+            );
+            slots.as_chunks_mut::<8>().0[0] = cast(few);
+            if mask.count_ones() > 8 {
+                let halves = [_mm512_castsi512_si256(places), _mm512_extracti64x4_epi64::<1>(places)];
+                for (slots, half) in slots.as_chunks_mut::<32>().0.iter_mut().zip(halves) {
+                    *slots =
+                        cast(_mm512_add_epi16(_mm512_cvtepu8_epi16(half), _mm512_set1_epi16(start as i16)));
+                }
             }
         }
     }
