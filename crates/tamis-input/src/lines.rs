@@ -48,6 +48,12 @@ pub struct Chunks<R = Stream> {
     end: Option<io::Result<()>>,
 }
 
+impl<R> std::fmt::Debug for Chunks<R> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Chunks").field("cuts_at_zeros", &self.cuts_at_zeros).finish_non_exhaustive()
+    }
+}
+
 impl<R: Read> Chunks<R> {
     /// Reads nothing yet.
     pub fn new(stream: R) -> Self {

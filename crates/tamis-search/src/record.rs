@@ -55,6 +55,8 @@ pub struct Records<'a> {
     pub(crate) given: (u64, usize),
 }
 
+tamis::brief_debug!(Records<'_>: has_hits, gives_hits, next_start);
+
 impl<'a> Records<'a> {
     #[expect(clippy::map_identity, reason = "it shortens the hits' lifetime")]
     pub(crate) fn find<'m: 'a>(
@@ -164,7 +166,7 @@ impl<'a> Records<'a> {
     }
 
     /// Every record of the block with its time, found or not. Mail and tables need [`Detail::Blocks`].
-    pub fn dated(&self, calendar: &Calendar) -> DatedRecords<'a> {
+    pub(crate) fn dated(&self, calendar: &Calendar) -> DatedRecords<'a> {
         calendar.records(self.text, self.heading.clone())
     }
 

@@ -34,6 +34,8 @@ pub struct Search {
     interruption: Option<Arc<AtomicBool>>,
 }
 
+tamis::brief_debug!(Search: threads, is_inverted);
+
 /// What differs between a search that is [live](crate::live) and one that is not.
 pub(crate) struct Running<'a> {
     pub(crate) matcher: LiveMatcher,
@@ -133,6 +135,7 @@ impl Search {
     ///
     /// # Errors
     /// If a thread cannot be started.
+    #[doc(hidden)]
     pub fn look_for_fields(&self, paths: &[PathBuf]) -> io::Result<()> {
         let Some(fields) = self.fields.as_ref().filter(|fields| !fields.are_all_seen()) else {
             return Ok(());

@@ -13,6 +13,7 @@ mod compact;
 mod count;
 #[cfg(feature = "count")]
 mod count_fields;
+mod debug;
 #[cfg(feature = "filter")]
 mod elastic;
 mod export;

@@ -1,11 +1,11 @@
 //! Evidence as it comes: files, folders and archives of logs, event logs, databases and mail.
 //!
-//! [`Evidence::read`] turns all of it into blocks of records, one record a line, and hands them to
-//! a [`Receiver`]. Whatever cannot be read becomes a fault, and the reading goes on.
+//! `Evidence::read` turns all of it into blocks of records, one record a line, and hands them to
+//! a `Receiver`. Whatever cannot be read becomes a fault, and the reading goes on.
 //!
 //! Readers push and are not pulled, because the formats' crates lend a member only for the length
 //! of a call. Parts that stand alone, such as a zip's members, are offered to the receiver as
-//! [`Job`]s, which it may run on other threads.
+//! `Job`s, which it may run on other threads.
 
 mod allowance;
 mod content;
@@ -45,14 +45,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+#[doc(hidden)]
 pub use content::{Content, Entrance};
+#[doc(hidden)]
 pub use files::logs_of_databases;
+#[doc(hidden)]
 pub use reader::Reader;
-pub use receiver::{Block, Job, Receiver, Source};
+pub use receiver::Source;
+#[doc(hidden)]
+pub use receiver::{Block, Job, Receiver};
 
 use crate::Progress;
 
 /// Turns a packet capture into records, with [`Reader::add_json`].
+#[doc(hidden)]
 pub type CaptureReader = fn(&mut dyn Read, &mut Reader<'_>) -> io::Result<()>;
 
 /// How evidence is read.
@@ -68,9 +74,20 @@ pub struct Options {
     /// Whether files are only unpacked, and given as bytes in blocks that end anywhere.
     pub gives_bytes: bool,
     /// Without one, captures are refused.
+    #[doc(hidden)]
     pub capture_reader: Option<CaptureReader>,
     /// Hears of the bytes that are read.
     pub progress: Progress,
+}
+
+impl std::fmt::Debug for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Options")
+            .field("most_unpacked", &self.most_unpacked)
+            .field("counts_lines", &self.counts_lines)
+            .field("gives_bytes", &self.gives_bytes)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Default for Options {
@@ -115,11 +132,18 @@ impl From<Obstacle> for io::Error {
 }
 
 /// One reading of evidence, which all of its jobs share.
+#[doc(hidden)]
 pub struct Evidence {
     options: Options,
     /// Standard output, if it is a file. Reading it would never end.
     output: Option<same_file::Handle>,
     is_stopped: AtomicBool,
+}
+
+impl std::fmt::Debug for Evidence {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Evidence").finish_non_exhaustive()
+    }
 }
 
 impl Evidence {

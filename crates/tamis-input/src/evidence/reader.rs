@@ -27,6 +27,15 @@ pub struct Reader<'a> {
     is_archive: bool,
 }
 
+impl std::fmt::Debug for Reader<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reader")
+            .field("before", &self.before)
+            .field("is_archive", &self.is_archive)
+            .finish_non_exhaustive()
+    }
+}
+
 /// Where in the evidence a reader is.
 #[derive(Clone)]
 pub(super) struct Place {

@@ -15,6 +15,7 @@ pub struct Source {
 
 impl Source {
     /// One whose records the caller will hand over itself.
+    #[doc(hidden)]
     pub fn new(name: String, is_member: bool) -> Arc<Self> {
         Arc::new(Self { name, is_member, is_settled: AtomicBool::new(false) })
     }
@@ -30,11 +31,13 @@ impl Source {
     }
 
     /// Says that the rest of its records are not wanted.
+    #[doc(hidden)]
     pub fn settle(&self) {
         self.is_settled.store(true, Ordering::Relaxed);
     }
 
     /// Whether [`Self::settle`] was called.
+    #[doc(hidden)]
     pub fn is_settled(&self) -> bool {
         self.is_settled.load(Ordering::Relaxed)
     }

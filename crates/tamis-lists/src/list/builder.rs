@@ -17,7 +17,6 @@ const NOTED: u32 = 1 << 31;
 const BATCH: usize = 256;
 
 /// Compiles lists, in any format, into one [`List`].
-#[derive(Debug)]
 pub struct Builder {
     hasher: Hasher,
     columns: Vec<String>,
@@ -31,6 +30,8 @@ pub struct Builder {
     noted: Vec<Claim>,
     numbers: HashMap<Claim, u32>,
 }
+
+tamis::brief_debug!(Builder);
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {

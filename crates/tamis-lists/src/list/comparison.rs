@@ -48,11 +48,13 @@ impl<'a> Keys<'a> {
 
 impl List {
     /// How many distinct things it holds: entries, exceptions and what is set aside.
+    #[doc(hidden)]
     pub fn size(&self) -> u64 {
         (self.table.iter().count() + self.ranges.iter().count()) as u64
     }
 
     /// Whether it says all that `other` does and no more, whatever their seeds.
+    #[doc(hidden)]
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         let hasher = RandomState::new();
         let sum = |list: &Self| {
@@ -72,6 +74,7 @@ impl List {
     }
 
     /// What has become of each source of either list since `old`, by name. Those that allow are among them.
+    #[doc(hidden)]
     pub fn revisions_since(&self, old: &Self, selection: Selection) -> BTreeMap<String, Revision> {
         let mut revisions = BTreeMap::new();
         for (list, other, is_new) in [(self, old, true), (old, self, false)] {

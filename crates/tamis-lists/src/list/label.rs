@@ -31,6 +31,8 @@ pub struct Label {
     pub secrets: Vec<String>,
 }
 
+tamis::brief_debug!(Label: name, confidence, tags);
+
 impl Label {
     /// One that only gives a name.
     pub fn new(name: &str) -> Self {
@@ -68,6 +70,7 @@ impl Label {
 
 impl Builder {
     /// Adds the entries and exceptions of `list` as `label` says. What it [allows](List::allowed) is not added.
+    #[doc(hidden)]
     pub fn add_as(&mut self, list: &List, label: &Label) -> Result<()> {
         let first = self.sources.len() as u32;
         // An exception holds within its own source, so those must stay apart.
@@ -122,6 +125,7 @@ impl List {
     }
 
     /// What its sources of this name list, if it has any.
+    #[doc(hidden)]
     pub fn part_named(&self, name: &str) -> Result<Option<Self>> {
         let places: Vec<_> = (0..).zip(self.sources()).filter(|(_, source)| source.name == name).collect();
         if places.is_empty() {

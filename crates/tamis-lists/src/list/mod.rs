@@ -79,7 +79,7 @@ impl Source {
 }
 
 /// Lists compiled into one structure, which is saved and opened through [`Stored`].
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct List {
     sources: Vec<Source>,
     pub(crate) origins: Origins,
@@ -94,6 +94,8 @@ pub struct List {
     pub(crate) fingerprint: OnceLock<u64>,
     pub(crate) url_index: Arc<url_index::UrlIndex>,
 }
+
+tamis::brief_debug!(List: indicators);
 
 impl List {
     /// The lists that went into this one.
@@ -112,6 +114,7 @@ impl List {
     }
 
     /// The names of the lists that hold `entry` at present, as an [`Authority`](crate::Authority) is asked it.
+    #[doc(hidden)]
     pub fn holders(&self, entry: &[u8]) -> impl Iterator<Item = &str> + use<'_> {
         let claims = self.table.find(entry).into_iter().flat_map(|origin| self.claims(origin));
         let mut last = None;

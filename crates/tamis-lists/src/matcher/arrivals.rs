@@ -18,6 +18,7 @@ impl List {
     ///
     /// They come after any `earlier` ones, with this list's exceptions and what it allows. All that `old`
     /// allows is taken to be still in force. There is no list if there is no entry.
+    #[doc(hidden)]
     pub fn arrivals_since(
         &self,
         old: &Self,

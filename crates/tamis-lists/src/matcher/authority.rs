@@ -10,7 +10,7 @@ use crate::indicator::key::Key;
 
 /// A full list out of reach of a single lookup, such as one on a server.
 pub trait Authority: Debug + Send + Sync {
-    /// Passes each entry to [`List::holders`](crate::List::holders), wherever the list is. An
+    /// Passes each entry to `List::holders`, wherever the list is. An
     /// answer is `None` if no list holds the entry, or else any number that [`Self::names`] knows.
     ///
     /// If there are no answers to be had, it gives `None` and the hits stay possible.

@@ -20,11 +20,13 @@ const RANGE: u32 = u32::MAX;
 pub struct Clues<'a> {
     matcher: &'a Matcher,
     hasher: Hasher,
-    /// By [`Tokenizer::bin`], so that each sort is short.
+    /// By `Tokenizer::bin`, so that each sort is short.
     bins: Vec<Vec<Clue>>,
     lists: Vec<&'a List>,
     ranges: Vec<AddressRange>,
 }
+
+tamis::brief_debug!(Clues<'_>);
 
 /// One entry, by the first token that can betray it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -170,6 +172,7 @@ impl<'a> Clues<'a> {
     }
 
     /// It has all of these too: the words of a URL, or the mailbox of an address.
+    #[doc(hidden)]
     pub fn further_tokens(&self, clue: Clue) -> Vec<u64> {
         match self.key(clue) {
             Key::Mail(text) => Vec::from_iter(
@@ -180,6 +183,7 @@ impl<'a> Clues<'a> {
     }
 
     /// Whether its entry is allowed as a whole, and so has no hit after all.
+    #[doc(hidden)]
     pub fn is_silenced(&self, clue: Clue) -> bool {
         let key = self.key(clue);
         let lists = self.matcher.listed.iter().chain(&self.matcher.allowed);

@@ -130,6 +130,7 @@ impl<'a> Hit<'a> {
     }
 
     /// What it serialises as beside no text, where offsets would mean nothing.
+    #[doc(hidden)]
     pub fn without_offsets(&self) -> impl Serialize {
         self.fields(None, None)
     }

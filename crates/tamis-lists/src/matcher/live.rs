@@ -20,6 +20,7 @@ impl LiveMatcher {
     }
 
     /// Whether `matcher` is still in force.
+    #[doc(hidden)]
     pub fn is_current(&self, matcher: &Arc<Matcher>) -> bool {
         Arc::ptr_eq(&self.0.read().unwrap_or_else(PoisonError::into_inner), matcher)
     }

@@ -41,7 +41,7 @@ use settle::Scope;
 use walk::{Ending, Wanted};
 
 /// Lists to look for, and lists of what never to report. Threads can share one.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Matcher {
     pub(crate) listed: Vec<Store>,
     allowed: Vec<Store>,
@@ -58,6 +58,8 @@ pub struct Matcher {
     pub(crate) takes_any: bool,
     pub(crate) prefilter: Prefilter,
 }
+
+tamis::brief_debug!(Matcher: has_notes, takes_any);
 
 impl Matcher {
     /// A matcher with no list.
@@ -216,6 +218,7 @@ impl Matcher {
 
     /// What [`Self::check`] gives for the text of `address`, with empty spans, and much faster.
     #[inline]
+    #[doc(hidden)]
     pub fn check_address(&self, address: IpAddr) -> Vec<Hit<'_>> {
         let address = address.to_canonical();
         let may_be_in_range = match address {
@@ -230,6 +233,7 @@ impl Matcher {
 
     /// For each IPv4 address, as its bits, whether it may be listed. This turns most away, several
     /// times faster than [`Self::check_address`] does.
+    #[doc(hidden)]
     pub fn screen_ipv4(&self, addresses: &[u32]) -> Vec<bool> {
         let mut near = Vec::new();
         self.prefilter.near_networks(addresses, &mut near);
@@ -244,6 +248,7 @@ impl Matcher {
     }
 
     /// Whether a list given to [`Self::allow`] matches `address`.
+    #[doc(hidden)]
     pub fn allows_address(&self, address: IpAddr) -> bool {
         let (mut found, host) = (Found::first_only(), Host::Address(address.to_canonical()));
         let mut lookups = |lookup: &mut Lookup<'_>| look_up_whole_url(lookup, &host, b"/", b"", 0..0);

@@ -73,6 +73,7 @@ pub struct Skipped {
 
 impl Skipped {
     /// Whether its publisher has revoked or deleted it.
+    #[doc(hidden)]
     pub fn is_withdrawn(&self) -> bool {
         [REVOKED, DELETED].contains(&self.reason)
     }

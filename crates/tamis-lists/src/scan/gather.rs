@@ -79,15 +79,20 @@ pub(crate) fn network_token(address: IpAddr) -> u64 {
 /// ```
 pub struct Tokenizer(Readings<'static>);
 
+tamis::brief_debug!(Tokenizer);
+
 impl Tokenizer {
     /// The token of a text that must be scanned whatever is listed, since its tokens depend on the list.
+    #[doc(hidden)]
     pub const ALWAYS: u64 = 0;
 
     /// How many values [`Self::bin`] has.
+    #[doc(hidden)]
     pub const BINS: usize = 8 << 8;
 
     /// A coarse order of tokens that spreads them evenly, and how many of `token`'s low bits it leaves open.
     #[inline]
+    #[doc(hidden)]
     pub fn bin(token: u64) -> (usize, u32) {
         let family = (token >> 60) as usize % 8;
         let open = Family::WIDTHS[family] - 8;

@@ -59,6 +59,8 @@ pub struct Scanner<'a> {
     readings: Readings<'a>,
 }
 
+tamis::brief_debug!(Scanner<'_>);
+
 impl<'a> Scanner<'a> {
     pub(crate) fn new(matcher: &'a Matcher) -> Self {
         Self { matcher, readings: Readings::new(matcher) }

@@ -44,6 +44,15 @@ pub struct Content {
     recorder: Option<Recorder>,
 }
 
+impl std::fmt::Debug for Content {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Content")
+            .field("position", &self.position)
+            .field("most", &self.most)
+            .finish_non_exhaustive()
+    }
+}
+
 enum Decoder {
     Enterable(Member, Peeker<Stored>),
     Other(State<Stored>),
