@@ -74,7 +74,7 @@ impl Gate {
     #[inline]
     fn passes(&self, badge: Badge) -> bool {
         let mut answer = [false];
-        self.pass([badge].into_iter(), &mut answer);
+        self.pass(&[badge], &mut answer);
         answer[0]
     }
 
@@ -87,7 +87,7 @@ impl Gate {
 
     /// Sets the answer of each badge that passes. No branch waits for a read.
     #[inline(always)]
-    pub(crate) fn pass(&self, badges: impl Iterator<Item = Badge>, answers: &mut [bool]) {
+    pub(crate) fn pass(&self, badges: &[Badge], answers: &mut [bool]) {
         let words = &*self.0;
         for (answer, badge) in answers.iter_mut().zip(badges) {
             let (word, bits) = badge.place(words.len());
@@ -161,7 +161,7 @@ mod tests {
         {
             let gate = Gate::new(&Vec::from_iter((0..COUNT).map(|number| badge(2 * number)))).unwrap();
             let mut answers = vec![false; 2 * COUNT as usize];
-            gate.pass((0..2 * COUNT).map(badge), &mut answers);
+            gate.pass(&Vec::from_iter((0..2 * COUNT).map(badge)), &mut answers);
             assert!(answers.iter().step_by(2).all(|&passes| passes));
             let strangers = answers.iter().filter(|&&passes| passes).count() as u32 - COUNT;
             assert!(strangers < COUNT / 20, "{strangers}");

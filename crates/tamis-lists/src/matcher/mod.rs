@@ -237,8 +237,9 @@ impl Matcher {
     pub fn screen_ipv4(&self, addresses: &[u32]) -> Vec<bool> {
         let mut near = Vec::new();
         self.prefilter.near_networks(addresses, &mut near);
-        let (badges, mut answers) = (addresses.iter().map(|&address| Badge::of_ipv4(address)), Vec::new());
-        pass_gates(self, |gates| &gates.ipv4, badges, false, &mut answers);
+        let (badges, mut answers) =
+            (Vec::from_iter(addresses.iter().map(|&address| Badge::of_ipv4(address))), Vec::new());
+        pass_gates(self, |gates| &gates.ipv4, &badges, false, &mut answers);
         let (places, admitted): (Vec<_>, Vec<_>) = indices(&answers).map(|at| (at, addresses[at])).unzip();
         places.into_iter().zip(pass_filters(self, &admitted)).for_each(|(at, passes)| answers[at] = passes);
         for at in near.into_iter().map(|at| at as usize) {

@@ -110,14 +110,14 @@ pub(crate) fn pass_filters<T: Item>(matcher: &Matcher, tokens: &[T]) -> Vec<bool
 pub(crate) fn pass_gates(
     matcher: &Matcher,
     gate: impl Fn(&Gates) -> &Gate,
-    badges: impl ExactSizeIterator<Item = Badge> + Clone,
+    badges: &[Badge],
     is_open: bool,
     answers: &mut Vec<bool>,
 ) {
     answers.clear();
     answers.resize(badges.len(), is_open || passes_all(matcher));
     for list in matcher.lists() {
-        gate(&list.screen.gates).pass(badges.clone(), answers);
+        gate(&list.screen.gates).pass(badges, answers);
     }
 }
 

@@ -33,6 +33,7 @@ pub(super) struct Sieve {
     addresses: Vec<u32>,
     /// The indices of those that are near a listed range.
     near: Vec<u32>,
+    address_badges: Vec<Badge>,
     name_badges: Vec<Badge>,
     hash_badges: Vec<Badge>,
     answers: Vec<bool>,
@@ -52,6 +53,7 @@ impl Default for Sieve {
             admitted: Admitted::default(),
             addresses: Vec::new(),
             near: Vec::new(),
+            address_badges: Vec::new(),
             name_badges: Vec::new(),
             hash_badges: Vec::new(),
             answers: Vec::new(),
@@ -117,6 +119,9 @@ impl Sieve {
         for (slot, end) in addresses.iter_mut().zip(ends.iter().map(|&end| usize::from(end))) {
             *slot = processor.address(window.before(end), octets::lengths(window.classes.digit.before(end)));
         }
+        self.address_badges.clear();
+        self.address_badges.extend(addresses.iter().map(|&address| Badge::of_ipv4(address)));
+        matcher.lists().for_each(|list| list.screen.gates.ipv4.prefetch(&self.address_badges));
         matcher.prefilter.near_networks(addresses, &mut self.near);
     }
 
@@ -132,8 +137,7 @@ impl Sieve {
                 .for_each(|end| self.sifted.keep(end, Kind::Ipv4End));
         }
         let site = |index: usize| Site::new(window.in_text(ends[index].into()), Kind::Ipv4End);
-        let badges = addresses.iter().map(|&address| Badge::of_ipv4(address));
-        pass_gates(matcher, |gates| &gates.ipv4, badges, false, &mut self.answers);
+        pass_gates(matcher, |gates| &gates.ipv4, &self.address_badges, false, &mut self.answers);
         indices(&self.answers).for_each(|index| self.admitted.add_address(addresses[index], site(index)));
         let near = self.near.iter().map(|&index| index as usize);
         self.sifted
@@ -186,13 +190,7 @@ impl Sieve {
         let (window, ends) = (&self.window, self.positions[NAMES].first(self.name_badges.len()));
         // A top-level domain has no badge in common with the names under it.
         let is_open = matcher.prefilter.has_top_level_domains || self.tokens.is_some();
-        pass_gates(
-            matcher,
-            |gates| &gates.texts,
-            self.name_badges.iter().copied(),
-            is_open,
-            &mut self.answers,
-        );
+        pass_gates(matcher, |gates| &gates.texts, &self.name_badges, is_open, &mut self.answers);
         let mut suffixes = Vec::with_capacity(if self.tokens.is_some() { 4 * ends.len() } else { 0 });
         for end in indices(&self.answers).map(|index| usize::from(ends[index])) {
             let length = window.classes.name.before(end).leading_ones();
@@ -254,7 +252,7 @@ impl Sieve {
                 ends.iter().map(|&end| usize::from(end)).map(|end| &window.folded[end - length_at(end)..end]);
             return tokens.add_batch(Family::Whole, &Vec::from_iter(hashes));
         }
-        pass_gates(matcher, |gates| &gates.texts, self.hash_badges.iter().copied(), false, &mut self.answers);
+        pass_gates(matcher, |gates| &gates.texts, &self.hash_badges, false, &mut self.answers);
         for end in indices(&self.answers).map(|index| usize::from(ends[index])) {
             let is_escaped = window.folded[..end - length_at(end)].ends_with(b"\\x");
             let kind = if is_escaped { Kind::EscapedHashEnd } else { Kind::HashEnd };

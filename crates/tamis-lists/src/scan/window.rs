@@ -8,6 +8,7 @@ use super::processor::Processor;
 const SIZE: usize = 16 << 10;
 /// Bytes kept from the window before, so that a token can be read back from its end.
 const HISTORY: usize = 128;
+const AHEAD: usize = 1 << 10;
 const BYTES: usize = HISTORY + SIZE;
 const WORDS: usize = SIZE / 64;
 const _: () = assert!(WORDS.is_multiple_of(64), "words are searched for marks 64 at a time");
@@ -81,6 +82,8 @@ impl Window {
             &self.padded
         });
         for offset in (0..self.words.min(WORDS)).map(|word| word * BLOCK) {
+            // The processor's own prefetching falls behind.
+            tamis::prefetch_at(text, start + offset + AHEAD);
             let block = |at: usize| input[at..].first_chunk().expect("the input holds whole blocks");
             let folded = self.folded[HISTORY + offset..].first_chunk_mut().expect("so does the window");
             let mut masks = processor.classify(block(offset), block(offset + 1), folded);
