@@ -72,3 +72,7 @@ pub mod prelude {
     pub use crate::filter::{Filter, Insert, Remove};
     pub use crate::sketch::{Observe, Sketch, Track, Weigh};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide/filters.md")]
+struct Guide;
