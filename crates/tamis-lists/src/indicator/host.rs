@@ -92,7 +92,8 @@ pub(crate) fn canonical_name(text: &[u8]) -> Vec<u8> {
         dotted = text.replace("\u{3002}", ".").replace("\u{ff0e}", ".").replace("\u{ff61}", ".");
         &dotted
     };
-    let mut name = Vec::with_capacity(text.len());
+    // Punycode is longer.
+    let mut name = Vec::with_capacity(text.len() + 16);
     // Label by label, so that one which IDNA refuses does not hide its parent domain.
     for label in text.split(|&byte| byte == b'.').filter(|label| !label.is_empty()) {
         if !name.is_empty() {

@@ -149,8 +149,13 @@ pub(crate) fn parse_hash(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// What RFC 5322 and RFC 6531 allow in a local part without quotes.
+#[inline]
 pub(crate) fn is_mailbox_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || !byte.is_ascii() || b".!#$%&'*+-/=?^_`{|}~".contains(&byte)
+    let is_special = matches!(
+        byte,
+        b'"' | b'(' | b')' | b',' | b':' | b';' | b'<' | b'>' | b'@' | b'[' | b'\\' | b']' | 0x7f
+    );
+    (byte > b' ') & !is_special
 }
 
 pub(crate) fn fold_case(text: &[u8]) -> Vec<u8> {

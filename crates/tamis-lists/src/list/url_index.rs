@@ -111,32 +111,49 @@ impl<'a> Candidates<'a> {
     /// Keeps those that agree with all of `path`, which starts as the last did, and says if there are any.
     #[inline]
     pub(crate) fn follow(&mut self, path: &[u8]) -> bool {
-        while let Some(byte) = path.get(self.agreed) {
-            let (wanted, at) = (Some(byte.to_ascii_lowercase()), self.agreed);
-            let next_of = |path: &[u8]| path.get(at).map(u8::to_ascii_lowercase);
-            let [first, last] = self.outermost.map(next_of);
-            if !(first..=last).contains(&wanted) {
-                return false;
-            }
-            if first != last {
-                let urls =
-                    &self.urls[self.urls.partition_point(|url| next_of(url.path(self.records)) < wanted)..];
-                let count = urls.partition_point(|url| next_of(url.path(self.records)) == wanted);
-                *self = Self::new(self.records, &urls[..count], at);
-            }
-            self.agreed += 1;
+        path.iter().skip(self.agreed).all(|&byte| self.take(byte)) && !self.urls.is_empty()
+    }
+
+    /// As [`Self::follow`], for one more byte.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, byte: u8) -> bool {
+        let (wanted, at) = (Some(byte.to_ascii_lowercase()), self.agreed);
+        let [first, last] = self.outermost.map(|path| byte_of(path, at));
+        if first != last {
+            self.narrow(wanted);
+        } else if first != wanted {
+            return false;
         }
+        self.agreed += 1;
         !self.urls.is_empty()
+    }
+
+    fn narrow(&mut self, wanted: Option<u8>) {
+        let next_of = |url: &Url| byte_of(url.path(self.records), self.agreed);
+        let urls = &self.urls[self.urls.partition_point(|url| next_of(url) < wanted)..];
+        *self =
+            Self::new(self.records, &urls[..urls.partition_point(|url| next_of(url) == wanted)], self.agreed);
+    }
+
+    /// Whether one ends with what has been followed.
+    #[inline]
+    pub(crate) fn has_whole(&self) -> bool {
+        !self.urls.is_empty() && self.outermost[0].len() == self.agreed
     }
 
     /// Whether one may have a path of this `length`, after its first slash.
     #[inline]
     pub(crate) fn may_end_at(&self, length: usize) -> bool {
-        length != self.agreed || (!self.urls.is_empty() && self.outermost[0].len() == length)
+        length != self.agreed || self.has_whole()
     }
 
     /// A length that no canonical path and query of the host passes.
     pub(crate) fn longest(&self) -> usize {
         1 + self.urls.first().map_or(0, |url| url.longest_of_host as usize)
     }
+}
+
+#[inline(always)]
+fn byte_of(path: &[u8], at: usize) -> Option<u8> {
+    path.get(at).map(u8::to_ascii_lowercase)
 }

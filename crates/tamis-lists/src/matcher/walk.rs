@@ -54,6 +54,7 @@ pub(super) struct Expression {
 }
 
 impl Expression {
+    #[inline]
     fn push(&mut self, byte: u8) {
         self.delimiters += u32::from(url::may_end_url(byte));
         url::push_escaped(&mut self.exact, byte);
@@ -185,9 +186,38 @@ impl Lookup<'_> {
         at.max(read_for_patterns)
     }
 
+    /// A quick test of the queries that may follow `path`, which is resolved and ends in its `?`. One that
+    /// fails it need not be walked.
+    pub(crate) fn query_screen<'h>(
+        &self,
+        host: &UrlHost<'h>,
+        path: &[u8],
+    ) -> impl Fn(&[u8]) -> bool + use<'h> {
+        let is_canonical = |byte: &u8| url::escaped(*byte).1 == 1 && *byte != b'\\';
+        let mut urls = host.urls.filter(|_| !self.has_patterns() && path.iter().all(is_canonical));
+        let is_hopeless = urls.as_mut().is_some_and(|urls| !urls.follow(&path[1..]));
+        move |query| {
+            let Some(mut urls) = urls.filter(|_| !is_hopeless) else { return !is_hopeless };
+            for byte in query {
+                if !is_canonical(byte) {
+                    return true;
+                } else if !urls.take(*byte) {
+                    return false;
+                } else if urls.has_whole() {
+                    return true;
+                }
+            }
+            false
+        }
+    }
+
+    fn has_patterns(&self) -> bool {
+        self.store.as_exact().is_some_and(|list| list.patterns.has_urls())
+    }
+
     /// How much of a path with no empty or dot segment and no backslash a walk can read.
     pub(crate) fn reach(&self, host: &UrlHost<'_>) -> usize {
-        match self.store.as_exact().is_some_and(|list| list.patterns.has_urls()) {
+        match self.has_patterns() {
             true => LONGEST_URL,
             false => host.urls.map_or(LONGEST_URL, |urls| urls.longest().min(LONGEST_URL)),
         }

@@ -92,10 +92,12 @@ impl<'a> Fields<'a> {
             let (middle, family) = (all.partition_point(|&path| path < host), self.family_of(host));
             let near = (middle.saturating_sub(*reach)..all.len().min(middle + reach))
                 .map(|number| (number, all[number]));
-            let mut nearest = std::mem::take(&mut paths);
+            let nearest = paths.len();
             paths.extend(near.filter(|&(_, path)| family.has(path)));
-            nearest.retain(|path| paths.binary_search(path).is_err());
-            paths.append(&mut nearest);
+            // These usually hold the nearest, and then nothing need be sorted.
+            if paths[..nearest].iter().all(|path| paths[nearest..].binary_search(path).is_ok()) {
+                paths.drain(..nearest);
+            }
         }
         if !paths.is_sorted_by(|a, b| a < b) {
             paths.sort_unstable();

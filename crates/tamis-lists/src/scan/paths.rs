@@ -237,8 +237,8 @@ impl<'a> Paths<'a> {
             return;
         }
         let (end, mut joined) = (*end, [resolved, &b"?"[..]].concat());
-        let length = joined.len();
-        for query in queries {
+        let (length, may_match) = (joined.len(), lookup.query_screen(host, &joined));
+        for query in queries.iter().filter(|&query| may_match(&text[query.clone()])) {
             joined.truncate(length);
             joined.extend_from_slice(&text[query.clone()]);
             let ending = |at: usize, _| match at.checked_sub(length) {

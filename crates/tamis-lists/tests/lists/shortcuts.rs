@@ -40,6 +40,29 @@ fn the_index_of_urls_changes_no_hit() {
 }
 
 #[test]
+fn the_index_of_urls_loses_no_query_in_a_field_of_its_own() {
+    let matcher =
+        matcher("http://site.example/q?id=1\nhttp://site.example/q?id=%C3%A9\n||site.example/r?ID=2^\n");
+    let mut scanner = matcher.scanner();
+    for crowd in [0, 500] {
+        scanner.hits("site.example/x\n".repeat(crowd).as_bytes()).count();
+        let fields = [
+            "/q id=1",
+            "/q id=1&x",
+            "/q id=\u{e9}",
+            "/x/../q id=1",
+            "/r Id=2",
+            "/q id=",
+            "/q id=12",
+            "/q ID=1",
+        ];
+        let found =
+            fields.map(|fields| scanner.hits(format!("site.example {fields} 200").as_bytes()).count());
+        assert_eq!(found, [1, 1, 1, 1, 1, 0, 0, 0], "{crowd}");
+    }
+}
+
+#[test]
 fn a_path_that_fails_one_host_is_tried_with_the_next_and_in_the_next_list() {
     let mut matcher = matcher("http://one.example/x\nhttp://two.example/a\n");
     matcher.add(compile("http://one.example/b\n").1);
