@@ -18,8 +18,9 @@
 //!
 //! # Iterators
 //!
-//! A structure that never refuses an item has [`Extend`], which does what `insert` does: a filter's rate climbs
-//! past its capacity. The others have `insert_batch`, which says when they are full.
+//! Most structures that never refuse an item have [`Extend`], which does what `insert` does: a filter's rate
+//! climbs past its capacity, and a pair is one item, not an item and its weight. Those with
+//! [`Insert`](filter::Insert) have `insert_batch`, which says when they are full.
 //!
 //! `collect` makes a [`Bloom`](filter::Bloom), [`Counting`](filter::Counting), [`Fuse`](filter::Fuse) or
 //! [`Ribbon`](filter::Ribbon) of just the size for its items at a rate of 0.001, or a

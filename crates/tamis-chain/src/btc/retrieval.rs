@@ -191,7 +191,7 @@ pub struct Request {
     queries: [Vec<u8>; 2],
 }
 
-tamis::brief_debug!(Request: position, width);
+tamis::brief_debug!(Request);
 
 impl Request {
     /// One for each server.

@@ -461,3 +461,39 @@ fn a_log_that_was_packed_into_a_tar_still_gives_its_hits() {
         folder.update();
     }
 }
+
+#[test]
+fn a_time_with_no_year_goes_by_its_member_and_not_by_the_archive() {
+    const LOG: &[u8] = b"Mar 29 11:45:36 host sshd[1]: from bad.example\n";
+    const JUNE_2020: u64 = 1_591_000_000;
+    let mut tar = tar::Builder::new(Vec::new());
+    let mut header = tar::Header::new_gnu();
+    header.set_size(LOG.len() as u64);
+    header.set_mtime(JUNE_2020);
+    tar.append_data(&mut header, "auth.log", LOG).unwrap();
+
+    let date = zip::DateTime::from_date_and_time(2020, 6, 1, 0, 0, 0).unwrap();
+    let dated = zip::write::SimpleFileOptions::default().last_modified_time(date);
+    let undated = crate::packing::tar(&[("auth.log", LOG)]);
+
+    let mut seven_z = sevenz_rust2::ArchiveWriter::new(std::io::Cursor::new(Vec::new())).unwrap();
+    let mut entry = sevenz_rust2::ArchiveEntry::new_file("auth.log");
+    let written = std::time::UNIX_EPOCH + std::time::Duration::from_secs(JUNE_2020);
+    (entry.has_last_modified_date, entry.last_modified_date) = (true, written.try_into().unwrap());
+    seven_z.push_archive_entry(entry, Some(LOG)).unwrap();
+
+    for archive in [
+        tar.into_inner().unwrap(),
+        crate::packing::zip_with(&[("auth.log", LOG)], dated),
+        crate::packing::zip_with(&[("inner.tar", &undated)], dated),
+        seven_z.finish().unwrap().into_inner(),
+    ] {
+        let folder = Folder::new();
+        folder.write("logs/case", archive).run("index logs -o index").assert_prints(0, "");
+        for search in ["scan logs", "hunt index"] {
+            let status = |bounds| folder.run(&format!("{search} -e bad.example {bounds}")).status;
+            assert_eq!(status("--since 2020-03-01 --until 2020-04-01"), 0, "{search}");
+            assert_eq!(status("--since 2021-01-01"), 1, "{search}");
+        }
+    }
+}

@@ -2,6 +2,8 @@
 
 use std::io::{self, Read};
 
+use chrono::{DateTime, Datelike};
+
 use super::reader::Place;
 use super::stored::Stored;
 use super::{Reader, Source, sqlite};
@@ -23,10 +25,17 @@ impl Reader<'_> {
                 false => shown.push(character),
             }
         }
+        let written = self.next_written.take().or(self.place.source.written());
         Reader::at(
-            Place { source: Source::new(shown, true), is_live: false, ..self.place.clone() },
+            Place { source: Source::member(shown, written), is_live: false, ..self.place.clone() },
             self.receiver,
         )
+    }
+
+    /// Gives the next member its time of change, in seconds since 1970. Archives that keep none put 1980 or less.
+    pub(super) fn date_member(&mut self, seconds: Option<i64>) {
+        let time = seconds.and_then(DateTime::from_timestamp_secs);
+        self.next_written = time.filter(|time| (1981..2100).contains(&time.year()));
     }
 
     /// Fails if the archive should be read no further.

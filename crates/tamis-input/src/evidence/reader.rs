@@ -25,6 +25,9 @@ pub struct Reader<'a> {
     /// The records in the buffer, and their bytes.
     held: (u64, usize),
     is_archive: bool,
+    /// What the archive says of the member that is opened next.
+    #[cfg(feature = "evidence")]
+    pub(super) next_written: Option<chrono::DateTime<chrono::Utc>>,
 }
 
 impl std::fmt::Debug for Reader<'_> {
@@ -62,7 +65,15 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn at(place: Place, receiver: &'a mut dyn Receiver) -> Self {
-        Self { place, receiver, before: 0, held: (0, 0), is_archive: false }
+        Self {
+            place,
+            receiver,
+            before: 0,
+            held: (0, 0),
+            is_archive: false,
+            #[cfg(feature = "evidence")]
+            next_written: None,
+        }
     }
 
     pub(super) fn options(&self) -> &Options {

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use chrono::{DateTime, Utc};
+
 use crate::Error;
 
 /// A file, or a member of one, that has records of its own.
@@ -10,6 +12,7 @@ use crate::Error;
 pub struct Source {
     name: String,
     is_member: bool,
+    written: Option<DateTime<Utc>>,
     is_settled: AtomicBool,
 }
 
@@ -17,7 +20,17 @@ impl Source {
     /// One whose records the caller will hand over itself.
     #[doc(hidden)]
     pub fn new(name: String, is_member: bool) -> Arc<Self> {
-        Arc::new(Self { name, is_member, is_settled: AtomicBool::new(false) })
+        Arc::new(Self { name, is_member, written: None, is_settled: AtomicBool::new(false) })
+    }
+
+    #[cfg(feature = "evidence")]
+    pub(super) fn member(name: String, written: Option<DateTime<Utc>>) -> Arc<Self> {
+        Arc::new(Self { name, is_member: true, written, is_settled: AtomicBool::new(false) })
+    }
+
+    /// When it was last changed, if it is a member and its archive says so.
+    pub fn written(&self) -> Option<DateTime<Utc>> {
+        self.written
     }
 
     /// The path as it was given, with `!` before the name of each member: `case.zip!logs/dns.log.gz`.

@@ -11,6 +11,9 @@ use super::{Obstacle, Reader};
 use crate::compression::MOST_DECODER_MEMORY;
 
 const MOST_KIB: usize = MOST_DECODER_MEMORY >> 10;
+/// Times are Windows', which count from 1601.
+const TICKS_IN_SECOND: u64 = 10_000_000;
+const SECONDS_BEFORE_1970: i64 = 11_644_473_600;
 
 pub(super) fn read(reader: &mut Reader<'_>, stored: Stored) -> io::Result<()> {
     reader.descend()?;
@@ -29,6 +32,8 @@ pub(super) fn read(reader: &mut Reader<'_>, stored: Stored) -> io::Result<()> {
             begun += 1;
             let mut stream = reader.place.allowance.spending(Decrypted { stream, is_encrypted });
             if entry.has_stream {
+                let seconds = (u64::from(entry.last_modified_date) / TICKS_IN_SECOND).cast_signed();
+                reader.date_member(entry.has_last_modified_date.then_some(seconds - SECONDS_BEFORE_1970));
                 members.read(reader, &entry.name, &mut stream);
             }
             Ok(io::copy(&mut stream, &mut io::sink()).map(|_| true)?)

@@ -75,6 +75,7 @@ fn read_members(
         let (kind, name) =
             (entry.entry.header().entry_type(), to_text(&entry.entry.path_bytes()).into_owned());
         reader.pay_for_member().inspect_err(|_| meter.has_ended.set(true))?;
+        reader.date_member(entry.entry.header().mtime().ok().and_then(|seconds| seconds.try_into().ok()));
         if kind.is_gnu_sparse() {
             // Its holes are not stored, so passing over them is left to the crate.
             members.read(reader, &name, &mut reader.place.allowance.spending(&mut entry));

@@ -1,4 +1,8 @@
 //! A file of pages in the order of their keys, of which a reader takes and checks only those that it needs.
+//!
+//! The file is `TAMISP\1\0`, each page with its CRC-32, a directory of each page's key and end, the number of
+//! pages, and the directory's CRC-32. Integers are 64-bit and little-endian. A checksum starts from the file's
+//! salt and the page's key.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use memchr::memmem;
 use tamis_input::evidence::{self, Block, Content, Evidence, Options, Receiver, Source};
-use tamis_input::time::{Calendar, Heading};
+use tamis_input::time::{Calendar, Heading, Zone};
 use tamis_input::{Chunks, Error, name};
 
 use super::entrances::Entrances;
@@ -260,6 +260,8 @@ impl Receiver for Records<'_, '_> {
         let heading = if block.before == 0 { Heading::of_first(text) } else { open.heading };
         open.heading = heading.clone().after(text);
         let amount = Amount { bytes: block.length as u64, records: block.count, ..Amount::default() };
+        let of_member = block.source.written().map(|written| Calendar::new(Zone::default(), written));
+        self.reading.calendar = of_member.unwrap_or_else(|| self.reading.log.stamp.calendar());
         self.written = self
             .reading
             .add(buffer, BlockEntry { amount, ..BlockEntry::default() }, heading, open.place)

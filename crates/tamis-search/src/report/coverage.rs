@@ -145,7 +145,7 @@ impl Coverage {
 
 /// `now` stands for the date of a source that has none.
 pub(crate) fn calendar_for(source: &Source, zone: &Zone, now: DateTime<Utc>) -> Calendar {
-    let written = crate::bounds::written(file_of(source).and_then(|file| file.modified().ok()));
+    let written = source.written().or_else(|| crate::bounds::written(file_of(source)?.modified().ok()));
     Calendar::new(zone.clone(), written.unwrap_or(now))
 }
 

@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -71,7 +71,14 @@ impl fmt::Debug for dyn Tuple + '_ {
 /// | text, byte slices, arrays and vectors | the bytes |
 /// | IP addresses | the 16 octets; IPv4 in its mapped form |
 /// | tuples of 1 to 12 items | each field by itself, so `("ab", "c")` is not `("a", "bc")` |
+/// | `SocketAddr` | the tuple of its address and port |
 /// | references, `Box`, `Rc`, `Arc` and `Cow` | that of what they point to |
+///
+/// ```
+/// let hasher = tamis::Hasher::new(tamis::Seed::random());
+/// let service: std::net::SocketAddr = "192.0.2.1:443".parse().unwrap();
+/// assert_eq!(hasher.digest(service), hasher.digest((service.ip(), 443)));
+/// ```
 pub trait Item {
     /// The item as the hash sees it.
     fn encoding(&self) -> Encoding<'_>;
@@ -104,6 +111,14 @@ encode!(IpAddr => |address| match address {
     IpAddr::V4(address) => address.encoding(),
     IpAddr::V6(address) => address.encoding(),
 });
+
+encode!(SocketAddr => |address| Encoding::Tuple(address));
+
+impl Tuple for SocketAddr {
+    fn for_each_field(&self, visit: &mut dyn FnMut(&dyn Item)) {
+        (self.ip(), self.port()).for_each_field(visit);
+    }
+}
 
 impl<const N: usize> Item for [u8; N] {
     #[inline(always)]

@@ -76,10 +76,19 @@ fn read_member(
         None => Err(Obstacle::Locked.into()),
     });
     match opened {
-        Ok(file) => members.read(reader, &name, &mut reader.place.allowance.spending(file)),
+        Ok(file) => {
+            reader.date_member(file.last_modified().and_then(seconds));
+            members.read(reader, &name, &mut reader.place.allowance.spending(file));
+        }
         Err(cause) => reader.member(&name).fault(cause),
     }
     Ok(())
+}
+
+/// A zip's times name no zone, and are taken as UTC.
+fn seconds(time: zip::DateTime) -> Option<i64> {
+    let day = chrono::NaiveDate::from_ymd_opt(time.year().into(), time.month().into(), time.day().into())?;
+    Some(day.and_hms_opt(time.hour().into(), time.minute().into(), 0)?.and_utc().timestamp())
 }
 
 fn unopened(error: ZipError) -> io::Error {

@@ -115,6 +115,7 @@ fn read_at(
     let mut file = file.ok_or_else(|| io::Error::other("a member's header is damaged"))?;
     if !file.is_dir() {
         let name = to_text(file.name_raw()).into_owned();
+        reader.date_member(file.last_modified().and_then(super::seconds));
         members.read(reader, &name, &mut reader.place.allowance.spending(&mut file));
     }
     Ok(())
