@@ -53,9 +53,10 @@ const LINES: [(&str, &str, &str); 37] = [
 ];
 
 /// Each line is the hosts with commas between them, repeated, and then one path: its start, and its unit repeated.
-const LONG_PATHS: [(&str, &str, &str); 4] = [
+const LONG_PATHS: [(&str, &str, &str); 5] = [
     ("many hosts, one long segment", " /a/", "x"),
     ("many hosts, many segments", "/a/../", "x/"),
+    ("many hosts, backslashes", " /", "\\"),
     ("many hosts, empty segments", "/a", "/"),
     ("many hosts, dot segments", "/a", "/."),
 ];

@@ -96,6 +96,14 @@ pub(crate) fn starts_with_quoting(text: &[u8]) -> bool {
     matches!(text, [b'\\', b'\\' | b'"', ..])
 }
 
+/// The length of a long run of such backslashes that `text` starts with. It may be only a part.
+#[inline]
+pub(crate) fn quoting_run(text: &[u8]) -> usize {
+    const STEP: usize = 16;
+    let steps = crate::runs::head(text, LONGEST_URL).as_chunks::<STEP>().0;
+    (STEP * steps.iter().take_while(|&&step| step == [b'\\'; STEP]).count()).saturating_sub(1)
+}
+
 /// A web address as a browser reads it, if that is another reading: it takes a backslash before the
 /// query for a slash, and any number of slashes after the scheme for two.
 pub(crate) fn as_browser(text: &[u8]) -> Option<Vec<u8>> {

@@ -13,6 +13,8 @@ use crate::indicator::key::Key;
 const START: usize = 32;
 /// No list is sorted for less walking than this.
 const LEAST_WALKED: usize = 1 << 12;
+/// The longest path of a host that has a pattern.
+const UNBOUNDED: u32 = u32::MAX;
 
 #[derive(Debug, Default)]
 pub(crate) struct UrlIndex {
@@ -70,23 +72,25 @@ impl UrlIndex {
 fn sorted_urls(table: &Table) -> Vec<Url> {
     let (records, mut urls) = (table.records(), Vec::new());
     for (key, _) in table.iter() {
-        if let Key::Url { expression, .. } = Key::parse(key)
-            && let Some(slash) = memchr::memchr(b'/', expression)
-        {
-            let (host, path) = (&expression[..slash], &expression[slash + 1..]);
-            let start = (path.as_ptr().addr() - records.as_ptr().addr()) as u32;
-            urls.push(Url {
-                host_tag: tag_of(table, host),
-                start,
-                length: path.len() as u32,
-                longest_of_host: 0,
-            });
-        }
+        let (text, is_pattern) = match Key::parse(key) {
+            Key::Url { expression, .. } => (expression, false),
+            Key::Pattern { text, .. } => (text, true),
+            _ => continue,
+        };
+        let Some(slash) = memchr::memchr(b'/', text) else { continue };
+        let (host_tag, path) = (tag_of(table, &text[..slash]), &text[slash + 1..]);
+        let (start, length) = ((path.as_ptr().addr() - records.as_ptr().addr()) as u32, path.len() as u32);
+        urls.push(Url {
+            host_tag,
+            start,
+            length,
+            longest_of_host: if is_pattern { UNBOUNDED } else { length },
+        });
     }
     let lower = |url: &Url| url.path(records).iter().map(u8::to_ascii_lowercase);
     urls.sort_unstable_by(|a, b| a.host_tag.cmp(&b.host_tag).then_with(|| lower(a).cmp(lower(b))));
     for of_host in urls.chunk_by_mut(|a, b| a.host_tag == b.host_tag) {
-        let longest = of_host.iter().fold(0, |longest, url| url.length.max(longest));
+        let longest = of_host.iter().fold(0, |longest, url| url.longest_of_host.max(longest));
         of_host.iter_mut().for_each(|url| url.longest_of_host = longest);
     }
     urls
@@ -149,7 +153,13 @@ impl<'a> Candidates<'a> {
 
     /// A length that no canonical path and query of the host passes.
     pub(crate) fn longest(&self) -> usize {
-        1 + self.urls.first().map_or(0, |url| url.longest_of_host as usize)
+        self.urls.first().map_or(0, |url| url.longest_of_host as usize).saturating_add(1)
+    }
+
+    /// Whether the host may have patterns, which are not followed here.
+    #[inline]
+    pub(crate) fn host_has_patterns(&self) -> bool {
+        self.urls.first().is_some_and(|url| url.longest_of_host == UNBOUNDED)
     }
 }
 

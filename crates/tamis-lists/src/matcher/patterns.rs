@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Lookup;
-use super::walk::Ending;
+use super::walk::{Ending, UrlHost};
 use crate::indicator::key::Key;
 use crate::indicator::pattern::{self, Subject};
 use crate::indicator::url::{self, LONGEST_URL};
@@ -49,9 +49,12 @@ impl<E: Fn(usize, bool) -> Ending> Canonical<'_, E> {
         }
         self.read += 1;
         let follows_slash = self.bytes.last().is_none_or(|last| last.value == b'/');
-        if url::starts_with_quoting(&self.path[origin..])
-            || (value == b'/' && follows_slash && !self.is_in_query)
-        {
+        let rest = &self.path[origin..];
+        if url::starts_with_quoting(rest) {
+            self.read += url::quoting_run(&rest[1..]);
+            return Some(());
+        }
+        if matches!(rest, [b'/', ..] | [b'.', b'/', ..]) && follows_slash && !self.is_in_query {
             return Some(());
         }
         let may_end = ending != Ending::No && value != b'&';
@@ -89,18 +92,27 @@ impl<E: Fn(usize, bool) -> Ending> Subject for Canonical<'_, E> {
 }
 
 impl Lookup<'_> {
+    #[inline]
+    pub(super) fn may_have_patterns(&self, host: &UrlHost<'_>) -> bool {
+        match &host.urls {
+            Some(urls) => urls.host_has_patterns(),
+            None => self.store.as_exact().is_some_and(|list| list.patterns.has_urls()),
+        }
+    }
+
     /// As [`Self::walk`], for the patterns whose match ends past `shortest`.
     pub(super) fn url_patterns(
         &mut self,
-        host: &[u8],
+        host: &UrlHost<'_>,
         path: &[u8],
         shortest: usize,
         ending: impl Fn(usize, bool) -> Ending,
         span: impl Fn(usize) -> Range<usize>,
     ) -> usize {
-        let Some(list) = self.store.as_exact().filter(|list| list.patterns.has_urls()) else { return 0 };
+        let Some(list) = self.store.as_exact().filter(|_| self.may_have_patterns(host)) else { return 0 };
         let read = usize::from(path.starts_with(b"/"));
-        let mut url = Canonical { host, path, ending, read, bytes: Vec::new(), is_in_query: false };
+        let mut url =
+            Canonical { host: host.name, path, ending, read, bytes: Vec::new(), is_in_query: false };
         list.patterns.candidates(&list.table, &mut url, Subject::byte, |url, key| {
             if let Key::Pattern { text, ignores_case } = Key::parse(key)
                 && let Some(end) = pattern::matches(text, ignores_case, url).map(|end| url.origin(end))

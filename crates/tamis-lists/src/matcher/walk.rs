@@ -111,7 +111,7 @@ impl Lookup<'_> {
     /// the length that matched into a span of the text. Returns how much of `path` was read.
     pub(crate) fn walk(
         &mut self,
-        &UrlHost { name: host, mut urls }: &UrlHost<'_>,
+        host: &UrlHost<'_>,
         path: &[u8],
         wanted: Wanted,
         ending: impl Fn(usize, bool) -> Ending,
@@ -124,7 +124,8 @@ impl Lookup<'_> {
         };
         let (exact, lower) =
             (std::mem::take(&mut self.found.key_buffer), std::mem::take(&mut self.found.lower_buffer));
-        let mut expression = Expression { exact, lower, tried: host.len() + 1, delimiters: 0 };
+        let mut expression = Expression { exact, lower, tried: host.name.len() + 1, delimiters: 0 };
+        let &UrlHost { name: host, mut urls } = host;
         expression.exact.clear();
         expression.exact.extend_from_slice(host);
         expression.exact.push(b'/');
@@ -152,6 +153,7 @@ impl Lookup<'_> {
             let byte = path[at];
             at += 1;
             if url::starts_with_quoting(&path[at - 1..]) {
+                at += url::quoting_run(&path[at..]);
                 continue;
             }
             let ends_folder = byte == b'/' && !is_in_query;
@@ -194,7 +196,7 @@ impl Lookup<'_> {
         path: &[u8],
     ) -> impl Fn(&[u8]) -> bool + use<'h> {
         let is_canonical = |byte: &u8| url::escaped(*byte).1 == 1 && *byte != b'\\';
-        let mut urls = host.urls.filter(|_| !self.has_patterns() && path.iter().all(is_canonical));
+        let mut urls = host.urls.filter(|_| !self.may_have_patterns(host) && path.iter().all(is_canonical));
         let is_hopeless = urls.as_mut().is_some_and(|urls| !urls.follow(&path[1..]));
         move |query| {
             let Some(mut urls) = urls.filter(|_| !is_hopeless) else { return !is_hopeless };
@@ -211,13 +213,9 @@ impl Lookup<'_> {
         }
     }
 
-    fn has_patterns(&self) -> bool {
-        self.store.as_exact().is_some_and(|list| list.patterns.has_urls())
-    }
-
     /// How much of a path with no empty or dot segment and no backslash a walk can read.
     pub(crate) fn reach(&self, host: &UrlHost<'_>) -> usize {
-        match self.has_patterns() {
+        match self.may_have_patterns(host) {
             true => LONGEST_URL,
             false => host.urls.map_or(LONGEST_URL, |urls| urls.longest().min(LONGEST_URL)),
         }

@@ -23,8 +23,9 @@ struct Part<'a> {
     tally: Tally,
     bytes: usize,
     lines: usize,
-    /// Those that are not bare, with their numbers in the part.
-    others: Vec<(usize, &'a [u8])>,
+    bare_lines: usize,
+    /// Those that are neither bare nor empty, each with its number in the part and that of the bare ones before it.
+    others: Vec<(&'a [u8], usize, usize)>,
 }
 
 impl<'a> Part<'a> {
@@ -36,14 +37,25 @@ impl<'a> Part<'a> {
         };
         let mut entries = Entries::new("", &[], Selection::default(), &mut add);
         for (number, line) in numbered_lines(text) {
-            match parse(line) {
-                Some(indicator) => entries.record_one(line, indicator, &Note::default()),
-                None => part.others.push((number, line)),
+            match Some(line).filter(|line| !line.is_empty()).and_then(parse) {
+                Some(indicator) => {
+                    entries.record_one(line, indicator, &Note::default());
+                    part.bare_lines += 1;
+                }
+                None if line.is_empty() => {}
+                None => part.others.push((line, number, part.bare_lines)),
             }
             part.lines = number;
         }
         part.tally = entries.into_tally();
         part
+    }
+}
+
+fn end_of_part(text: &[u8]) -> usize {
+    match text.get(PART..).and_then(|beyond| memchr::memchr2(b'\n', b'\r', beyond)) {
+        Some(length) => PART + length + if text[PART + length..].starts_with(b"\r\n") { 2 } else { 1 },
+        None => text.len(),
     }
 }
 
@@ -68,25 +80,24 @@ pub(super) fn read(
     while let mut rest @ [_, ..] = &text[read.bytes..] {
         let mut parts = Vec::from_iter((0..threads * PARTS_FOR_THREAD).map(|_| Part::default()));
         let jobs = parts.iter_mut().map(|part| {
-            let newline = rest.get(PART..).and_then(|beyond| memchr::memchr(b'\n', beyond));
             let own;
-            (own, rest) = rest.split_at(newline.map_or(rest.len(), |length| PART + length + 1));
+            (own, rest) = rest.split_at(end_of_part(rest));
             Box::new(move || *part = Part::read(own, parse)) as threads::Job<'_>
         });
         threads::run(threads, jobs.collect());
         for part in parts {
-            if part.others.iter().any(|(_, line)| may_change_bare_lines(line)) {
+            if part.others.iter().any(|(line, ..)| may_change_bare_lines(line)) {
                 return read;
             }
             let mut start = 0;
             let keys = part.key_ends.iter().map(|&end| &part.keys[std::mem::replace(&mut start, end)..end]);
             entries.add_read(keys, &part.tally);
-            for (others, &(number, line)) in (1..).zip(&part.others) {
-                read_other(entries, read.lines + number, line, read.bare_lines + number - others);
+            for &(line, number, bare_lines) in &part.others {
+                read_other(entries, read.lines + number, line, read.bare_lines + bare_lines);
             }
             read.bytes += part.bytes;
             read.lines += part.lines;
-            read.bare_lines += part.lines - part.others.len();
+            read.bare_lines += part.bare_lines;
         }
     }
     read

@@ -35,7 +35,13 @@ impl<'a> Prose<'a> {
     /// Whether [`Self::read`] could take `line` for the heading of references.
     pub(super) fn may_head_references(&self, line: &[u8]) -> bool {
         let is_entry = || words(line).nth(1).is_none() && plain::token(line).is_some();
-        is_like_heading(line) && !is_comment(line) && !is_entry() && cites(line) && self.defangs()
+        let may_defang = self.defangs.get() != Some(&false);
+        may_defang
+            && is_like_heading(line)
+            && !is_comment(line)
+            && !is_entry()
+            && self.defangs()
+            && cites(line)
     }
 
     /// Whether a line that starts with `indicators` only cites them.

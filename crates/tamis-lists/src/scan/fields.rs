@@ -8,6 +8,7 @@ use super::nesting::{Family, Nesting};
 use super::view::View;
 use crate::indicator::address;
 use crate::indicator::host::is_name_byte;
+use crate::indicator::url::LONGEST_URL;
 use crate::runs::{count_leading, head, tail};
 
 /// A host is tried with this many paths on each side of it, and a path with as many queries.
@@ -28,6 +29,8 @@ pub(super) struct Fields<'a> {
     firm_marks: Vec<Mark>,
     json: OnceCell<Json>,
     queries: OnceCell<Vec<usize>>,
+    /// The ends of the `/..` that a separator follows, which only a field takes for a segment.
+    ascents: OnceCell<Vec<usize>>,
 }
 
 /// A place, and how many paths start before it.
@@ -66,7 +69,15 @@ impl<'a> Fields<'a> {
         if firm_marks.len() == marks.len() {
             firm_marks = Vec::new();
         }
-        Self { view, line, marks, firm_marks, json: OnceCell::new(), queries: OnceCell::new() }
+        Self {
+            view,
+            line,
+            marks,
+            firm_marks,
+            json: OnceCell::new(),
+            queries: OnceCell::new(),
+            ascents: OnceCell::new(),
+        }
     }
 
     /// The number and the start of each path that may go with the host whose field starts at `host`, in order.
@@ -104,6 +115,23 @@ impl<'a> Fields<'a> {
             paths.dedup();
         }
         paths
+    }
+
+    /// The last place at which the field that starts at `path` could end in `/..`, or 0.
+    pub(super) fn last_ascent_from(&self, path: usize) -> usize {
+        let ascents = self.ascents.get_or_init(|| {
+            let line = &self.view.text[self.line.clone()];
+            let may_end = |&end: &usize| {
+                line.get(end).is_some_and(|&next| next > b' ' && next != b'/' && !is_name_byte(next))
+            };
+            memchr::memmem::find_iter(line, b"/..")
+                .map(|at| at + 3)
+                .filter(may_end)
+                .map(|end| self.line.start + end)
+                .collect()
+        });
+        let within_reach = &ascents[..ascents.partition_point(|&end| end <= path + LONGEST_URL)];
+        within_reach.last().copied().filter(|&end| end > path).unwrap_or(0)
     }
 
     /// Where the queries start that may go with the path at `path`: the next field, as in a W3C log,

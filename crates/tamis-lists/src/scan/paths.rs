@@ -215,6 +215,8 @@ impl<'a> Paths<'a> {
         let setting = Setting { depth: self.view.escape_depth(path), is_nested: false };
         let around = |start: usize, end: usize| span.start.min(path).min(start)..span.end.max(end);
         let walked_to = self.walk(lookup, host, path, setting, |end| around(path, end));
+        // A last `..` can lead back to the list from where the walk has left it.
+        let walked_to = walked_to.max(fields.last_ascent_from(path));
 
         // Only a listed URL that goes on from the whole path can have a query.
         if known.whole.is_none() && known.searched_to <= walked_to {

@@ -15,10 +15,11 @@ fn the_index_of_urls_changes_no_hit() {
     const PATH: [&str; 14] = ["/", "/", "a", "a", "A", "b", ".", "/./", "/../", "?", "&", ",", "%20", "\\\""];
     const HOSTS: [&str; 3] = ["site.example", "www.site.example", "192.0.2.1"];
     let (mut random, mut found) = (StdRng::seed_from_u64(1), 0);
-    for _ in 0..60 {
+    for _ in 0..150 {
         let paths = Vec::from_iter((0..12).map(|_| format!("/{}", random_text(&mut random, &PATH, 5))));
         let rule = |(number, path): (usize, &String)| match (HOSTS[number % 3], number % 4) {
             (host, 0) => format!("||{host}{path}^\n"),
+            (host, 1) => format!("||{host}{path}\n"),
             (host, _) => format!("http://{host}{path}\n"),
         };
         let list = String::from_iter(paths.iter().enumerate().filter(|(_, path)| path.len() > 1).map(rule));
@@ -26,8 +27,11 @@ fn the_index_of_urls_changes_no_hit() {
         indexed.scanner().hits("site.example/x 192.0.2.1/x\n".repeat(500).as_bytes()).count();
         for _ in 0..60 {
             let path = paths.choose(&mut random).unwrap().clone() + &random_text(&mut random, &PATH, 2);
-            let path = if random.random() { path.replacen('?', " ", 1) } else { path };
             let joint = ["", "", " ", ","].choose(&mut random).unwrap();
+            let detour = ["/", "/", "/./", "/x/../"].choose(&mut random).unwrap();
+            let before_query = ["", "", "/.", "/x/.."].choose(&mut random).unwrap().to_string() + joint;
+            let path = path.replacen('/', detour, 1);
+            let path = if joint.is_empty() { path } else { path.replacen('?', &before_query, 1) };
             let line = format!("{}{joint}{path} 200", HOSTS.choose(&mut random).unwrap());
             let mut fresh = Matcher::new();
             fresh.add(Stored::from_bytes(&stored).unwrap());
@@ -59,6 +63,23 @@ fn the_index_of_urls_loses_no_query_in_a_field_of_its_own() {
         let found =
             fields.map(|fields| scanner.hits(format!("site.example {fields} 200").as_bytes()).count());
         assert_eq!(found, [1, 1, 1, 1, 1, 0, 0, 0], "{crowd}");
+    }
+}
+
+#[test]
+fn dot_segments_and_backslashes_hide_no_path_from_its_query() {
+    let long = format!("site.example /a{}b", "\\".repeat(200));
+    for (list, line) in [
+        ("||site.example/a.php?q=1", "site.example\t/./a.php\tq=1"),
+        ("||site.example/d/a.php?q=1", "site.example\t/./d/%2e/a.php\tq=1"),
+        ("||site.example/d/a*.php", "http://site.example/d/./a1.php"),
+        ("http://site.example/?q=1", "site.example,/ab/..,q=1,x"),
+        ("http://site.example/d/?q=1", "site.example;/d/x/y/../..;q=1;x"),
+        ("http://site.example/a%5Cb", &long),
+        ("||site.example/a%5Cb*c", &format!("{long}1c")),
+    ] {
+        let log = format!("{line}\n").repeat(500);
+        assert_eq!(matcher(list).scanner().lines(log.as_bytes()).count(), 500, "{line}");
     }
 }
 
@@ -136,6 +157,7 @@ fn a_large_list_has_the_entries_of_its_parts() {
         lines[number - 1] = line.into();
     }
     let (report, whole) = compile(lines.join("\r\n"));
+    assert!(compile(lines.join("\r")).1.to_bytes() == whole.to_bytes());
     assert_eq!(
         Vec::from_iter(report.first_skipped.iter().map(|skipped| skipped.line)),
         [Some(40_000), Some(99_999)]
