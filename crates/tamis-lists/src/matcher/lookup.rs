@@ -112,7 +112,10 @@ impl Lookup<'_> {
             let before = self.found.matches.len();
             self.key_bytes(suffix, || span.clone());
             self.found.matches[before..].iter_mut().for_each(|found| found.is_of_parent = start > 0);
-            if start == 0 || (2..=MOST_LABELS_IN_URL_HOST).contains(&labels) {
+            // An address is no parent of a name that ends like it.
+            if start == 0
+                || ((2..=MOST_LABELS_IN_URL_HOST).contains(&labels) && address::parse_ipv4(suffix).is_none())
+            {
                 self.if_it_has_urls(suffix, &mut with_urls);
             }
         }

@@ -4,7 +4,7 @@ use rand::prelude::*;
 use tamis::file::Stored;
 use tamis_lists::{Builder, Matcher};
 
-use crate::support::{SEED, compile, entries, matcher};
+use crate::support::{SEED, assert_verdicts, compile, entries, matcher};
 
 fn random_text(random: &mut StdRng, pieces: &[&str], most: usize) -> String {
     (0..random.random_range(0..=most)).map(|_| *pieces.choose(random).unwrap()).collect()
@@ -81,6 +81,11 @@ fn dot_segments_and_backslashes_hide_no_path_from_its_query() {
         let log = format!("{line}\n").repeat(500);
         assert_eq!(matcher(list).scanner().lines(log.as_bytes()).count(), 500, "{line}");
     }
+}
+
+#[test]
+fn no_filter_s_error_puts_a_name_under_an_address() {
+    assert_verdicts("http://198.51.100.7/b\n", &["http://198.51.100.7/b"], &["http://w.198.51.100.7/b"]);
 }
 
 #[test]
