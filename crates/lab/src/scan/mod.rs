@@ -188,6 +188,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     if arguments.workloads {
         return workloads::run(&files, &tamis, arguments.against.as_deref());
     }
+    // An older build may not open what this one compiles.
+    let of_other = files.compiled.with_file_name("other.tamis");
+    arguments.against.iter().try_for_each(|other| build(other, &of_other).map(drop))?;
     let round = || {
         // A virtual machine gives idle memory back to its host, and whoever runs first would pay to get it again.
         ours("warming up", &files.compiled, "1")?;
@@ -209,7 +212,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
             let mut command = Command::new(other);
             scans.push(Scan::run(
                 "the other build, 1 thread",
-                command.args(["scan", "-j1", "-f"]).arg(&files.compiled),
+                command.args(["scan", "-j1", "-f"]).arg(&of_other),
                 &files,
             )?);
         }

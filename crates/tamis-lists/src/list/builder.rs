@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tamis::{Digest, Hasher, Seed};
+use tamis::{Digest, Hasher, Seed, prefetch_at};
 
 use super::notes::{self, NoteWriter};
 use super::{Claim, List, Origins, Patterns, Ranges, Screen, Source, Table};
@@ -213,9 +213,10 @@ impl Builder {
         ranges.iter_mut().for_each(|range| range.1 = numbers[range.1 as usize]);
         let records = entries.chunks(BATCH).flat_map(|batch| {
             // The keys lie anywhere, and these reads overlap.
-            std::hint::black_box(
-                batch.iter().filter_map(|entry| key_of(entry).first()).fold(0, |sum, byte| sum ^ byte),
-            );
+            for key in batch.iter().map(key_of) {
+                prefetch_at(key, 0);
+                prefetch_at(key, key.len().wrapping_sub(1));
+            }
             batch.iter().map(|entry| (entry.low, key_of(entry), entry.from))
         });
         let (count, has_origins) = (entries.len(), entries.iter().any(|entry| entry.from != 0));

@@ -4,7 +4,7 @@
 //! origins, the key's origin; numbers are LEB128.
 
 use tamis::file::{Array, Reader, Writer};
-use tamis::{Digest, Hasher};
+use tamis::{Digest, Hasher, prefetch_at};
 
 use super::number;
 use crate::{Error, Result};
@@ -60,7 +60,7 @@ impl Table {
         self.find_in(self.bucket(self.hasher.digest(key)), key)
     }
 
-    #[inline]
+    #[inline(always)]
     fn bucket(&self, digest: Digest) -> &[u8] {
         let starts = &*self.starts;
         let bucket = digest.index(starts.len() - 1);
@@ -76,16 +76,17 @@ impl Table {
     }
 
     /// As [`Self::find`] for each key. That would wait for memory twice; here the reads overlap, and are
-    /// made before the first answer is taken.
+    /// started before the first answer is taken.
     pub(crate) fn find_batch(&self, keys: &[&[u8]]) -> impl Iterator<Item = Option<u32>> {
         let mut digests = vec![Digest::default(); keys.len()];
         self.hasher.digest_batch(keys, &mut digests);
-        let buckets = Vec::from_iter(digests.iter().map(|&digest| self.bucket(digest)));
-        let lines = |bucket: &[u8]| {
-            let byte = |at: usize| bucket.get(at).copied().unwrap_or(0);
-            byte(0) ^ byte(bucket.len() / 2) ^ byte(bucket.len().wrapping_sub(1))
-        };
-        std::hint::black_box(buckets.iter().fold(0, |sum, bucket| sum ^ lines(bucket)));
+        let starts = &*self.starts;
+        digests.iter().for_each(|digest| prefetch_at(starts, digest.index(starts.len() - 1)));
+        let buckets = Vec::from_iter(digests.iter().map(|&digest| self.bucket(digest)).inspect(|bucket| {
+            [0, bucket.len() / 2, bucket.len().wrapping_sub(1)]
+                .into_iter()
+                .for_each(|at| prefetch_at(bucket, at));
+        }));
         buckets.into_iter().zip(keys).map(|(bucket, key)| self.find_in(bucket, key))
     }
 
