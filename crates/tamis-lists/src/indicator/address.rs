@@ -15,6 +15,7 @@ pub(crate) fn decimal(digits: &[u8]) -> Option<u32> {
 }
 
 /// Four decimal numbers. Leading zeros are padding, as lists and logs use them, and not octal.
+#[inline]
 pub(crate) fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     if text.len() > "255.255.255.255".len() {
         return None;
@@ -33,41 +34,39 @@ pub(crate) fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     (is_sound && dots == 3 && digits > 0).then(|| Ipv4Addr::from_bits(bits << 8 | number))
 }
 
-/// An IPv4-mapped address comes back as IPv4.
-pub(crate) fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
-    let address = if memchr::memchr(b'.', text).is_some() {
-        str::from_utf8(text).ok()?.parse().ok()?
-    } else {
-        parse_groups(text)?
-    };
-    Some(address.to_canonical())
+/// The address as a number, which a scan moves about faster than it does an [`IpAddr`].
+#[inline]
+pub(crate) fn parse_ipv6(text: &[u8]) -> Option<u128> {
+    let with_dots = || Some(str::from_utf8(text).ok()?.parse::<Ipv6Addr>().ok()?.to_bits());
+    parse_groups(text).or_else(|| text.contains(&b'.').then(with_dots)?)
 }
 
 /// IPv6 in hex alone. The standard parser tries each group as IPv4 first, which a scan would feel.
-fn parse_groups(mut text: &[u8]) -> Option<Ipv6Addr> {
-    let (mut groups, mut count, mut gap) = ([0u16; 8], 0, None);
+fn parse_groups(mut text: &[u8]) -> Option<u128> {
+    // The groups since the gap, and those before it in their places.
+    let (mut groups, mut count, mut before_gap) = (0u128, 0, None);
     while !text.is_empty() {
         text = match text {
-            [b':', b':', rest @ ..] if gap.replace(count).is_none() => rest,
+            [b':', b':', rest @ ..] if before_gap.is_none() => {
+                before_gap = Some(std::mem::take(&mut groups).unbounded_shl(128 - 16 * count));
+                rest
+            }
             [b':', rest @ ..] if count > 0 && !rest.is_empty() => rest,
             _ if count == 0 => text,
             _ => return None,
         };
         let digits = text.iter().take(4).map_while(|&byte| hex_digit(byte));
         let (length, group) = digits.fold((0, 0), |(length, group), digit| (length + 1, group << 4 | digit));
-        if length > 0 {
-            *groups.get_mut(count)? = group;
-            (count, text) = (count + 1, &text[length..]);
+        if length > 0 && count < 8 {
+            (groups, count, text) = (groups << 16 | u128::from(group), count + 1, &text[length..]);
         } else if !text.is_empty() {
             return None;
         }
     }
-    match gap {
-        Some(gap) if count < 8 => groups[gap..].rotate_right(8 - count),
-        None if count == 8 => {}
-        _ => return None,
+    match before_gap {
+        Some(first) => (count < 8).then_some(first | groups),
+        None => (count == 8).then_some(groups),
     }
-    Some(groups.into())
 }
 
 /// The IPv4 host that an address in NAT64's prefix, 64:ff9b::/96, leads to.
@@ -76,13 +75,14 @@ pub(crate) fn behind_nat64(address: IpAddr) -> Option<IpAddr> {
     (bits >> 32 == 0x64_ff9b << 64).then(|| IpAddr::V4((bits as u32).into()))
 }
 
-/// An address of either family; IPv6 may have brackets and a zone.
+/// An address of either family; IPv6 may have brackets and a zone. A mapped one comes back as IPv4.
 pub(crate) fn parse(text: &[u8]) -> Option<IpAddr> {
     if !text.contains(&b':') {
         return parse_ipv4(text.strip_suffix(b".").unwrap_or(text)).map(IpAddr::V4);
     }
     let text = if let [b'[', inner @ .., b']'] = text { inner } else { text };
     parse_ipv6(text.split_once_str("%").map_or(text, |(address, _zone)| address))
+        .map(|bits| Ipv6Addr::from_bits(bits).to_canonical())
 }
 
 /// An IPv4 address as a browser reads a URL's host: one to four numbers, each decimal, octal or
@@ -276,7 +276,7 @@ mod tests {
         for number in 0..PIECES.len().pow(6) {
             let text: String =
                 (0..6).map(|place| PIECES[number / PIECES.len().pow(place) % PIECES.len()]).collect();
-            assert_eq!(parse_groups(text.as_bytes()), text.parse().ok(), "{text}");
+            assert_eq!(parse_groups(text.as_bytes()), text.parse().ok().map(Ipv6Addr::to_bits), "{text}");
         }
     }
 }

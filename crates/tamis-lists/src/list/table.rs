@@ -69,10 +69,12 @@ impl Table {
 
     #[inline]
     fn find_in(&self, records: &[u8], key: &[u8]) -> Option<u32> {
-        // The last byte spares most calls to `memcmp`.
-        self.decode(records)
-            .find(|&(stored, _)| stored.last() == key.last() && stored == key)
-            .map(|(_, origin)| origin)
+        // Most calls to `memcmp` are spared by the last byte, and all by the length of an IPv4 address's key.
+        let is_key = |stored: &[u8]| match <&[u8; 5]>::try_from(key) {
+            Ok(key) => stored == key,
+            Err(_) => stored.last() == key.last() && stored == key,
+        };
+        self.decode(records).find(|&(stored, _)| is_key(stored)).map(|(_, origin)| origin)
     }
 
     /// As [`Self::find`] for each key. That would wait for memory twice; here the reads overlap, and are

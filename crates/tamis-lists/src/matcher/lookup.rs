@@ -94,8 +94,9 @@ impl Lookup<'_> {
                 self.name(name, span, with_urls);
             }
             Host::Address(address) => {
-                for address in [*address].into_iter().chain(address::behind_nat64(*address)) {
-                    self.address(address, span.clone(), &mut with_urls);
+                self.address(*address, span.clone(), &mut with_urls);
+                if let Some(behind) = address::behind_nat64(*address) {
+                    self.address(behind, span, &mut with_urls);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Reads each site that the sieve passed, and looks up what really stands there.
 
-use std::net::IpAddr;
+use std::net::Ipv6Addr;
 use std::ops::Range;
 
 use super::extract::Extractor;
@@ -85,7 +85,11 @@ impl<'a> Confirmer<'a> {
                     self.ascii_name(span, found);
                 }
             }
-            Kind::Ipv4End => self.address(tokens::ipv4(text, position), found),
+            Kind::Ipv4End => {
+                if let Some((span, address)) = tokens::ipv4(text, position) {
+                    self.host(&Host::Address(address.into()), span, found);
+                }
+            }
             Kind::HashEnd | Kind::EscapedHashEnd => {
                 let span = tokens::hash(text, position);
                 if let Some((prefix, hash)) = hashes::after_prefix(&text[span.clone()]) {
@@ -98,7 +102,9 @@ impl<'a> Confirmer<'a> {
             Kind::InIpv6 if position >= self.ipv6_read_to => {
                 let address;
                 (self.ipv6_read_to, address) = tokens::ipv6(text, position);
-                self.address(address, found);
+                if let Some((span, bits)) = address {
+                    self.host(&Host::Address(Ipv6Addr::from_bits(bits).to_canonical()), span, found);
+                }
                 if self.ipv6_read_to - position >= SHORTEST_REST_OF_PAIRS {
                     self.hash_in_pairs(position, found);
                 }
@@ -136,12 +142,6 @@ impl<'a> Confirmer<'a> {
         self.pairs_read_to = span.end;
         if let Some(hash) = hash {
             self.hash(&hash, span, found);
-        }
-    }
-
-    fn address(&mut self, token: Option<(Range<usize>, IpAddr)>, found: &mut Found) {
-        if let Some((span, address)) = token {
-            self.host(&Host::Address(address), span, found);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Where a name, an address, a hash or a mailbox starts and ends in text.
 
-use std::net::IpAddr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -89,7 +89,8 @@ pub(super) fn mailbox_starts(text: &[u8], at: usize) -> impl Iterator<Item = usi
 }
 
 /// The address that ends at `end`, where the marks found four numbers.
-pub(super) fn ipv4(text: &[u8], end: usize) -> Option<(Range<usize>, IpAddr)> {
+#[inline(always)]
+pub(super) fn ipv4(text: &[u8], end: usize) -> Option<(Range<usize>, Ipv4Addr)> {
     let mut dots = 0;
     let is_inside = |&&byte: &&u8| {
         dots += u32::from(byte == b'.');
@@ -100,11 +101,11 @@ pub(super) fn ipv4(text: &[u8], end: usize) -> Option<(Range<usize>, IpAddr)> {
     if (goes_on && !numbers::has_dotted_port(text, start..end)) || numbers::is_version(text, start..end) {
         return None;
     }
-    Some((start..end, address::parse_ipv4(&text[start..end])?.into()))
+    Some((start..end, address::parse_ipv4(&text[start..end])?))
 }
 
 /// The end of the run of hex digits, colons and dots around `position`, and the address in it.
-pub(super) fn ipv6(text: &[u8], position: usize) -> (usize, Option<(Range<usize>, IpAddr)>) {
+pub(super) fn ipv6(text: &[u8], position: usize) -> (usize, Option<(Range<usize>, u128)>) {
     let is_member = |byte: u8| hex_digit(byte).is_some() | (byte == b':');
     let start =
         position - count_trailing(&text[position.saturating_sub(LONGEST_IPV6_RUN)..position], is_member);
@@ -112,7 +113,7 @@ pub(super) fn ipv6(text: &[u8], position: usize) -> (usize, Option<(Range<usize>
     (end, (end - start <= LONGEST_IPV6_RUN).then(|| ipv6_in(text, start..end)).flatten())
 }
 
-fn ipv6_in(text: &[u8], Range { mut start, mut end }: Range<usize>) -> Option<(Range<usize>, IpAddr)> {
+fn ipv6_in(text: &[u8], Range { mut start, mut end }: Range<usize>) -> Option<(Range<usize>, u128)> {
     // `src:2001:db8::1` ends its label in a hex digit.
     if text[..start].last().is_some_and(u8::is_ascii_alphanumeric) {
         start += text[start..end].find_byte(b':')? + 1;
@@ -137,7 +138,7 @@ fn ipv6_in(text: &[u8], Range { mut start, mut end }: Range<usize>) -> Option<(R
     let (end, address) =
         ends.into_iter().flatten().find_map(|end| Some((end, address::parse_ipv6(&text[start..end])?)))?;
     // `::` alone is punctuation, and a mapped address in dots is found as IPv4.
-    let is_found_otherwise = address.is_ipv4() && with_ipv4.is_some();
+    let is_found_otherwise = with_ipv4.is_some() && Ipv6Addr::from_bits(address).to_ipv4_mapped().is_some();
     (end - start > 2 && !is_found_otherwise).then_some((start..end, address))
 }
 
@@ -158,9 +159,7 @@ pub(super) fn starts_with_plain_host(text: &[u8]) -> bool {
         after.get(port).is_none_or(|&byte| matches!(byte, b'/' | b'?' | b' ' | b'"' | b'\t' | b'\r' | b'\n'));
     let is_plain = match host.rfind_byte(b'.').map(|dot| &host[dot + 1..]) {
         // `0x7f.0x1` and `010.0.0.1` are addresses to a browser.
-        Some([b'0'..=b'9', ..]) => {
-            str::from_utf8(host).is_ok_and(|host| host.parse::<std::net::Ipv4Addr>().is_ok())
-        }
+        Some([b'0'..=b'9', ..]) => str::from_utf8(host).is_ok_and(|host| host.parse::<Ipv4Addr>().is_ok()),
         Some([first, ..]) => first.is_ascii_alphabetic() && !host.windows(2).any(|pair| pair == b".."),
         _ => false,
     };
