@@ -121,8 +121,25 @@ pub(crate) fn pass_gates(
     }
 }
 
-/// Those of the answers that are true, which are few.
+/// Those of the answers that are true. Few are, so eight are tested at a time.
 #[inline(always)]
 pub(crate) fn indices(answers: &[bool]) -> impl Iterator<Item = usize> {
-    memchr::memchr_iter(1, bytemuck::cast_slice(answers))
+    let (words, rest) = bytemuck::cast_slice::<bool, u8>(answers).as_chunks::<8>();
+    let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    let (mut word, mut taken) = (0u64, 0);
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while word == 0 {
+                word = words
+                    .get(taken)
+                    .map(|&bytes| u64::from_le_bytes(bytes))
+                    .or((taken == words.len()).then_some(last))?;
+                taken += 1;
+            }
+            let index = 8 * (taken - 1) + word.trailing_zeros() as usize / 8;
+            word &= word - 1;
+            Some(index)
+        },
+    )
 }

@@ -119,6 +119,9 @@ impl Sieve {
         for (slot, end) in addresses.iter_mut().zip(ends.iter().map(|&end| usize::from(end))) {
             *slot = processor.address(window.before(end), octets::lengths(window.classes.digit.before(end)));
         }
+        if self.tokens.is_some() {
+            return;
+        }
         self.address_badges.clear();
         self.address_badges.extend(addresses.iter().map(|&address| Badge::of_ipv4(address)));
         matcher.lists().for_each(|list| list.screen.gates.ipv4.prefetch(&self.address_badges));

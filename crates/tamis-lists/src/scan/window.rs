@@ -8,7 +8,7 @@ use super::processor::Processor;
 const SIZE: usize = 16 << 10;
 /// Bytes kept from the window before, so that a token can be read back from its end.
 const HISTORY: usize = 128;
-const AHEAD: usize = 1 << 10;
+const AHEAD: usize = 2 << 10;
 const BYTES: usize = HISTORY + SIZE;
 const WORDS: usize = SIZE / 64;
 const _: () = assert!(WORDS.is_multiple_of(64), "words are searched for marks 64 at a time");
