@@ -116,7 +116,7 @@ impl<R: Read> Chunks<R> {
 
 /// An input whose lines end in CR would otherwise be taken, silently, for one long line.
 pub fn refuse_bare_returns(start: &[u8]) -> io::Result<()> {
-    if !start.contains(&b'\n') && start.trim_ascii().contains(&b'\r') {
+    if memchr::memchr(b'\n', start).is_none() && start.trim_ascii().contains(&b'\r') {
         return Err(io::Error::other("its lines end in CR alone; convert them with `tr '\\r' '\\n'`"));
     }
     Ok(())

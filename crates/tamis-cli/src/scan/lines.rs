@@ -178,8 +178,8 @@ fn tell_of_unseen(fields: &Fields) -> bool {
     for name in fields.unseen_skipped() {
         output::warn(format_args!("--skip-field {name} has no effect, since no record has such a field"));
     }
-    let advice = "check its spelling, and give a field within an object by its whole path, as dns.question.name; \
-        lines that end in CR alone are read as one";
+    let advice =
+        "check its spelling, and give a field within an object by its whole path, as dns.question.name";
     for name in fields.unseen_wanted() {
         output::note(format_args!("tamis: --field {name}: no record has such a field; {advice}"));
     }

@@ -497,3 +497,18 @@ fn a_time_with_no_year_goes_by_its_member_and_not_by_the_archive() {
         }
     }
 }
+
+#[test]
+fn lines_may_end_in_carriage_returns_until_a_newline_shows_otherwise() {
+    let folder = Folder::new();
+    let filler = "nothing here\r".repeat(1000);
+    folder.write("logs/mac", format!("{filler}a bad.example\rb\rc bad.example\r"));
+    folder.write("mixed", format!("{filler}end\r\nsite.example \r /a\n"));
+    folder.run("index logs -o index").assert_prints(0, "");
+    for search in ["scan logs/mac", "hunt -h index"] {
+        folder
+            .run(&format!("{search} -n -e bad.example"))
+            .assert_prints(0, "1001:a bad.example\n1003:c bad.example\n");
+    }
+    folder.run("scan -n -e http://site.example/a mixed").assert_prints(0, "1002:site.example \r /a\n");
+}

@@ -47,6 +47,7 @@ pub(super) enum Layout {
     Mail,
     MailWithBareReturns,
     Lines,
+    LinesWithBareReturns,
     Binary { is_program: bool },
 }
 
@@ -59,6 +60,8 @@ impl Layout {
             Self::Mail
         } else if memchr::memchr(b'\n', head).is_none() && mail::start(&with_newlines()) == Start::Mail {
             Self::MailWithBareReturns
+        } else if crate::refuse_bare_returns(head).is_err() && !head.contains(&0) {
+            Self::LinesWithBareReturns
         } else if (head.is_ascii() || str::from_utf8(head).is_ok()) && memchr::memchr(0, head).is_none() {
             Self::Lines
         } else {
@@ -73,6 +76,7 @@ fn read_by_head(reader: &mut Reader<'_>, mut text: Peeker<impl Read>) -> io::Res
         Layout::Mail => read_mail(reader, &mut text),
         Layout::MailWithBareReturns => read_mail(reader, &mut Peeker::new(BareReturns(text))),
         Layout::Lines => read_plain(reader, &mut text),
+        Layout::LinesWithBareReturns => read_plain(reader, &mut UntilNewline { text, has_newline: false }),
         Layout::Binary { is_program } => {
             let mut bytes = Embedded::new(text, is_program);
             read_plain(reader, &mut bytes)?;
@@ -89,6 +93,26 @@ impl<R: Read> Read for BareReturns<R> {
         self.0
             .read(into)
             .inspect(|&count| into[..count].iter_mut().for_each(|byte| *byte = as_newline(*byte)))
+    }
+}
+
+/// Lines that end in CR alone. An LF shows that they do not, and a field's CR must then not cut its line.
+struct UntilNewline<R> {
+    text: R,
+    has_newline: bool,
+}
+
+impl<R: Read> Read for UntilNewline<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(into)?;
+        if !self.has_newline {
+            let newline = memchr::memchr(b'\n', &into[..count]);
+            self.has_newline = newline.is_some();
+            // The CR of a CRLF stays.
+            let end = newline.map_or(count, |newline| newline.saturating_sub(1));
+            into[..end].iter_mut().for_each(|byte| *byte = as_newline(*byte));
+        }
+        Ok(count)
     }
 }
 
