@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tamis::{Digest, Hasher, Seed, prefetch_at};
+use tamis::{Hasher, Seed, prefetch_at};
 
+use super::entries::{BATCH, Entry, hash_and_sort};
 use super::notes::{self, NoteWriter};
 use super::{Claim, List, Origins, Patterns, Ranges, Screen, Source, Table};
 use crate::entry::Note;
 use crate::indicator::address::AddressRange;
 use crate::indicator::key::{self, Key};
-use crate::{Counts, Error, IndicatorType, Report, Result, Selection, read, threads};
+use crate::{Counts, Error, IndicatorType, Report, Result, Selection, read};
 
 /// Marks the number of a claim that has a note. That of any other is its source's.
 const NOTED: u32 = 1 << 31;
-const BATCH: usize = 256;
 
 /// Compiles lists, in any format, into one [`List`].
 pub struct Builder {
@@ -32,23 +32,6 @@ pub struct Builder {
 }
 
 tamis::brief_debug!(Builder);
-
-#[derive(Clone, Copy, Debug)]
-struct Entry {
-    /// The low word of the key's digest, and its type, once they have been worked out.
-    low: u64,
-    indicator_type: IndicatorType,
-    position: u32,
-    length: u16,
-    /// The number of the claim, and once repeats are merged, of the set of claims.
-    from: u32,
-}
-
-impl Entry {
-    fn key<'a>(&self, keys: &'a [u8]) -> &'a [u8] {
-        &keys[self.position as usize..][..self.length.into()]
-    }
-}
 
 impl Default for Builder {
     fn default() -> Self {
@@ -245,44 +228,6 @@ impl Builder {
             url_index,
         })
     }
-}
-
-/// Orders `entries` by their digests.
-fn hash_and_sort(entries: &mut [Entry], keys: &[u8], hasher: &Hasher) {
-    let threads = threads::for_entries(entries.len());
-    let hash = |batch: &mut [Entry]| {
-        let (keys, mut digests) =
-            (Vec::from_iter(batch.iter().map(|entry| entry.key(keys))), [Digest::default(); BATCH]);
-        hasher.digest_batch(&keys, &mut digests[..keys.len()]);
-        for ((entry, key), digest) in batch.iter_mut().zip(keys).zip(digests) {
-            (entry.low, entry.indicator_type) = (digest.low(), Key::parse(key).indicator_type());
-        }
-    };
-    let shares = entries.chunks_mut(entries.len() / threads + 1);
-    threads::run(
-        threads,
-        shares.map(|share| Box::new(move || share.chunks_mut(BATCH).for_each(hash)) as _).collect(),
-    );
-
-    // Digests are even, so each of their top bits halves the entries.
-    let mut shares = vec![entries];
-    for bit in (64 - threads.next_power_of_two().ilog2()..64).rev() {
-        shares = shares.into_iter().flat_map(|share| split_by_bit(share, bit)).collect();
-    }
-    let order = |a: &Entry, b: &Entry| a.low.cmp(&b.low).then_with(|| a.key(keys).cmp(b.key(keys)));
-    threads::run(
-        threads,
-        shares.into_iter().map(|share| Box::new(move || share.sort_unstable_by(order)) as _).collect(),
-    );
-}
-
-fn split_by_bit(entries: &mut [Entry], bit: u32) -> [&mut [Entry]; 2] {
-    let mut zeros = 0;
-    for at in 0..entries.len() {
-        entries.swap(at, zeros);
-        zeros += usize::from(entries[zeros].low >> bit & 1 == 0);
-    }
-    entries.split_at_mut(zeros).into()
 }
 
 /// Numbers the sets of claims, and counts the keys of each. A lone claim without a note has its

@@ -2,6 +2,7 @@
 
 mod builder;
 mod comparison;
+mod entries;
 mod gate;
 mod label;
 mod left_out;

@@ -86,12 +86,10 @@ impl<'a> Scanner<'a> {
         self.readings.confirm_each(text, |view, confirmer, sites| {
             let (mut found, mut settled) = (Found::first_only().given(remote.clone()), 0);
             for site in sites {
-                if site.position() >= settled {
-                    if confirmer.is_hit(site, &mut found) {
-                        let line = view.line_around(site.position());
-                        settled = line.end + 1;
-                        lines.push(view.origin(line));
-                    }
+                if site.position() >= settled && confirmer.is_hit(site, &mut found) {
+                    let line = view.line_around(site.position());
+                    settled = line.end + 1;
+                    lines.push(view.origin(line));
                 }
             }
         });
