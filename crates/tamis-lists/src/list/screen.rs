@@ -106,7 +106,7 @@ fn screen_tokens<'a>(
     count: usize,
     keys: impl Iterator<Item = &'a [u8]>,
 ) -> tamis::Result<(Bloom, Gates, Vec<u32>, u64)> {
-    let (mut filter, mut flags) = (Bloom::with_seed(count as u64, TOKEN_RATE, seed)?, 0);
+    let (mut filter, mut flags) = (Bloom::with_seed(count as u64, TOKEN_RATE, seed)?, HAS_GATES);
     let mut badges = Badges::default();
     let (mut batch, mut endings, mut latest) = (Vec::new(), BTreeSet::new(), [u32::MAX; 1021]);
     for key in keys.map(Key::parse) {
@@ -191,8 +191,11 @@ impl Screen {
         self.tokens.write_fields(writer);
         self.url_prefixes.write_fields(writer);
         writer.array(&self.endings);
-        writer.u64(self.flags | HAS_GATES);
-        self.gates.write(writer);
+        writer.u64(self.flags);
+        // A list that came without them is written back as it was.
+        if self.flags & HAS_GATES != 0 {
+            self.gates.write(writer);
+        }
     }
 
     /// The table comes next in a file. Gates are made from it for a file that has none.

@@ -29,7 +29,9 @@ fn lists_of_hits(list: List) -> Vec<String> {
 
 #[test]
 fn the_stored_samples_still_open_whole() {
-    for list in SAMPLES.map(|bytes| List::from_bytes(bytes).unwrap()) {
+    for bytes in SAMPLES {
+        let list = List::from_bytes(bytes).unwrap();
+        assert_eq!(list.to_bytes(), bytes);
         assert_eq!((list.sources(), list.indicators()), (sample().sources(), sample().indicators()));
         assert_eq!(lists_of_hits(list), ["one+two", "one", "one", "one", "one", "one", "two", "two", "two"]);
     }
