@@ -462,6 +462,7 @@ fn a_log_that_was_packed_into_a_tar_still_gives_its_hits() {
     }
 }
 
+#[cfg(all(feature = "evidence", feature = "net"))]
 #[test]
 fn a_time_with_no_year_goes_by_its_member_and_not_by_the_archive() {
     const LOG: &[u8] = b"Mar 29 11:45:36 host sshd[1]: from bad.example\n";
